@@ -1,0 +1,1 @@
+"""Recognise fingerspelling and single signs."""

@@ -1,0 +1,2 @@
+class HandspanError(Exception):
+    """Something that the user can put right. The message is one sentence that names the cause."""

@@ -1,0 +1,6 @@
+"""Frames to landmarks. The only package that knows MediaPipe or OpenVINO, which load when a tracker opens."""
+
+from handspan.landmarks.points import Landmarks, Points, Scope
+from handspan.landmarks.tracker import DEFAULT_TRACKER, TRACKERS, Tracker, open_tracker
+
+__all__ = ["DEFAULT_TRACKER", "TRACKERS", "Landmarks", "Points", "Scope", "Tracker", "open_tracker"]

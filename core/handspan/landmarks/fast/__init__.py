@@ -1,0 +1,1 @@
+"""MediaPipe's networks run directly in OpenVINO, with our own crop-and-track loop."""

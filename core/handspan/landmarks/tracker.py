@@ -1,0 +1,59 @@
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+
+from handspan.errors import HandspanError
+from handspan.landmarks.points import Landmarks, Points, Scope
+
+# Not imported from handspan.media: datasets and training must load without any decoder installed.
+Pixels = np.ndarray
+
+TRACKERS = ("openvino", "mediapipe")
+DEFAULT_TRACKER = "openvino"
+
+
+class Tracker(ABC):
+    """Finds landmarks in RGB frames. It remembers the last frame, so each stream needs its own."""
+
+    scope: Scope
+
+    @abstractmethod
+    def track(self, pixels: Pixels, time: float) -> Points:
+        """The next frame of a stream, `time` seconds in."""
+
+    @abstractmethod
+    def find(self, pixels: Pixels) -> Points:
+        """A picture on its own. Nothing follows it, so this looks harder than `track`."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forget the stream so far."""
+
+    def close(self) -> None:
+        self.reset()
+
+    def track_clip(self, frames: Iterable[tuple[float, Pixels]]) -> Landmarks:
+        self.reset()
+        tracked = [(time, self.track(pixels, time)) for time, pixels in frames]
+        times, points = zip(*tracked, strict=True)
+        return Landmarks(np.stack(points), np.array(times, np.float32))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open_tracker(scope: Scope = "hands", name: str = DEFAULT_TRACKER) -> Tracker:
+    if name == "openvino":
+        from handspan.landmarks.fast import body_tracker, hand_tracker
+
+        return hand_tracker.HandTracker() if scope == "hands" else body_tracker.BodyTracker()
+    if name == "mediapipe":
+        from handspan.landmarks import mediapipe_tracker
+
+        return mediapipe_tracker.HandTracker() if scope == "hands" else mediapipe_tracker.BodyTracker()
+    raise HandspanError(f"There is no tracker called {name!r}; choose {' or '.join(TRACKERS)}.")

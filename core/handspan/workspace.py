@@ -1,0 +1,51 @@
+"""Where things are kept: the user's workspace, and what comes with the package."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from handspan.errors import HandspanError
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries models/ and data/ inside the package; a checkout has them at its root.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+BUNDLED_MODELS = BUNDLED / "models"
+BUNDLED_DATASETS = BUNDLED / "data" / "datasets"
+
+MAX_NAME_BYTES = 200
+
+
+def home() -> Path:
+    return Path(os.environ.get("HANDSPAN_HOME") or user_data_path("handspan", appauthor=False)).expanduser()
+
+
+def datasets_folder() -> Path:
+    return home() / "datasets"
+
+
+def runs_folder() -> Path:
+    return home() / "runs"
+
+
+def is_safe_name(name: str) -> bool:
+    """Whether `name` is a single, visible folder name on Linux, macOS and Windows."""
+    reserved = re.search(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$', name)
+    return not reserved and 0 < len(name.encode(errors="replace")) <= MAX_NAME_BYTES
+
+
+def checked_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name.strip())
+    if not is_safe_name(name):
+        raise HandspanError(
+            f"{name!r} cannot be a name: keep it short, with no dot at either end "
+            'and none of < > : " / \\ | ? *.'
+        )
+    return name
+
+
+def folders_holding(marker: str, *parents: Path) -> list[Path]:
+    """The folders directly inside `parents` that have a file called `marker`."""
+    return [file.parent for parent in parents for file in sorted(parent.glob(f"*/{marker}"))]
