@@ -54,3 +54,11 @@ LINES = tuple(
     for group, lines in ((LEFT_HAND, HAND_LINES), (RIGHT_HAND, HAND_LINES), (POSE, POSE_LINES))
     for line in lines
 )
+
+_PAIRED_JOINTS = ("SHOULDER", "ELBOW", "WRIST", "PINKY", "INDEX", "THUMB", "HIP", "KNEE", "ANKLE", "HEEL", "FOOT_INDEX")
+POSE_NAMES = (
+    "NOSE",
+    *(f"{side}_EYE{part}" for side in ("LEFT", "RIGHT") for part in ("_INNER", "", "_OUTER")),
+    *("LEFT_EAR", "RIGHT_EAR", "MOUTH_LEFT", "MOUTH_RIGHT"),
+    *(f"{side}_{joint}" for joint in _PAIRED_JOINTS for side in ("LEFT", "RIGHT")),
+)

@@ -11,6 +11,8 @@ from handspan.landmarks.tracker import Pixels, Tracker
 _SEARCH_INTERVALS = (0.06, 0.4, math.inf)
 # For this long after a hand is lost, or its rough shape is seen, it is searched for in every frame.
 _ALERT_SECONDS = 0.15
+# A hand that is being followed is given the benefit of the doubt, as when it blurs.
+_STILL_PRESENT = 0.3
 
 
 class HandTracker(Tracker):
@@ -32,7 +34,7 @@ class HandTracker(Tracker):
         for previous in before:
             hand = Hand.read(pixels, previous.region)
             hand.leftness = 0.7 * previous.leftness + 0.3 * hand.leftness
-            self._keep(hand)
+            self._keep(hand, _STILL_PRESENT)
         if len(self._hands) < len(before):
             self._alerted_at = time
         is_due = time - self._searched_at >= _SEARCH_INTERVALS[len(self._hands)]
@@ -50,10 +52,10 @@ class HandTracker(Tracker):
                 hand = Hand.read(pixels, palm)
                 if hand.presence > PRESENT:
                     self._alerted_at = time  # the other hand often follows
-                    self._keep(Hand.read(pixels, hand.region))
+                    self._keep(Hand.read(pixels, hand.region), PRESENT)
 
-    def _keep(self, hand: Hand) -> None:
-        if hand.presence > PRESENT and not any(hand.is_same(other) for other in self._hands):
+    def _keep(self, hand: Hand, least: float) -> None:
+        if hand.presence > least and not any(hand.is_same(other) for other in self._hands):
             self._hands.append(hand)
 
 

@@ -1,0 +1,138 @@
+"""Reading a dataset folder.
+
+`frames.f32` holds every frame and `samples.jsonl` says which belong to which sample. Both only ever grow, and a
+sample exists once its line is whole. Relabelling and deleting are entries in `edits.json`, so they can be undone.
+"""
+
+import hashlib
+import json
+import mmap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from handspan import workspace
+from handspan.errors import HandspanError
+from handspan.labels import natural_order
+from handspan.landmarks.points import CHANNELS, POINT_COUNTS, Landmarks, Scope
+from handspan.storage import read_json
+
+Kind = Literal["still", "clip"]
+SCOPES: dict[Kind, Scope] = {"still": "hands", "clip": "body"}
+
+DEFAULT_DATASET = "asl-photos"
+INFO, SAMPLES, FRAMES, EDITS = "dataset.json", "samples.jsonl", "frames.f32", "edits.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    id: int
+    label: str
+    key: str  # a digest of the original content
+    start: int  # its first row in frames.f32
+    frames: int
+    signer: str = ""
+    take: str = ""  # samples that share one are neighbouring frames, and are never split apart
+    part: str = ""  # train, validation or test, in the dataset's own split
+    source: str = ""  # for people to read
+    media: dict[str, Any] | None = None  # where its pixels can be decoded again
+
+
+def frame_type(kind: Kind) -> np.dtype[np.void]:
+    return np.dtype([("time", "<f4"), ("points", "<f4", (POINT_COUNTS[SCOPES[kind]], CHANNELS))])
+
+
+def read_samples(folder: Path) -> Iterator[Sample]:
+    """Every sample ever added, before edits."""
+    try:
+        with (folder / SAMPLES).open("rb") as lines:
+            for number, line in enumerate(lines):
+                if line.endswith(b"\n"):  # otherwise a write was cut short
+                    yield Sample(number, **json.loads(line))
+    except (OSError, ValueError, TypeError) as error:
+        raise HandspanError(f"{folder / SAMPLES} is missing or damaged.") from error
+
+
+def read_edits(folder: Path) -> list[dict[str, Any]]:
+    return read_json(folder / EDITS)["edits"] if (folder / EDITS).exists() else []
+
+
+class Dataset:
+    """A snapshot: later additions and edits show when it is opened again."""
+
+    def __init__(self, folder: Path) -> None:
+        info = read_json(folder / INFO)
+        self.folder, self.name = folder, folder.name
+        self.kind: Kind = info["kind"]
+        self.trackers: list[str] = info["trackers"]
+        self.is_complete = not info["importing"]
+        self.edits = read_edits(folder)
+        self.by_id = {sample.id: sample for sample in read_samples(folder)}
+        for edit in self.edits:
+            for id in self.by_id.keys() & edit["ids"]:
+                if edit["label"] is None:
+                    del self.by_id[id]
+                else:
+                    self.by_id[id] = replace(self.by_id[id], label=edit["label"])
+        self.samples = list(self.by_id.values())
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.folder.parent == workspace.BUNDLED_DATASETS
+
+    @cached_property
+    def label_counts(self) -> Counter[str]:
+        return Counter(sample.label for sample in self.samples)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return sorted(self.label_counts, key=natural_order)
+
+    @cached_property
+    def signers(self) -> list[str]:
+        return sorted({sample.signer for sample in self.samples}, key=natural_order)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever training on the dataset could."""
+        rows = [(s.id, s.key, s.label, s.signer, s.take, s.part) for s in self.samples]
+        return hashlib.sha256(json.dumps([self.trackers, rows]).encode()).hexdigest()[:16]
+
+    def landmarks(self, sample: Sample) -> Landmarks:
+        row = frame_type(self.kind)
+        try:
+            rows = np.frombuffer(self._frames, row, sample.frames, sample.start * row.itemsize).copy()
+        except (OSError, ValueError) as error:
+            raise HandspanError(f"{self.folder / FRAMES} is missing or cut short.") from error
+        if self.kind == "clip" and hasattr(mmap, "MADV_DONTNEED"):
+            self._frames.madvise(mmap.MADV_DONTNEED)  # or a pass over the clips would leave them all resident
+        return Landmarks(np.ascontiguousarray(rows["points"]), np.ascontiguousarray(rows["time"]))
+
+    @cached_property
+    def _frames(self) -> mmap.mmap:
+        with (self.folder / FRAMES).open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def dataset_names() -> list[str]:
+    folders = workspace.folders_holding(INFO, workspace.BUNDLED_DATASETS, workspace.datasets_folder())
+    return list(dict.fromkeys(folder.name for folder in folders))
+
+
+def open_dataset(name: str | Path = DEFAULT_DATASET) -> Dataset:
+    """A bundled dataset or one in the workspace, by name; or any dataset folder, by path."""
+    if isinstance(name, str) and workspace.is_safe_name(name):
+        for parent in (workspace.BUNDLED_DATASETS, workspace.datasets_folder()):
+            if ((folder := parent / workspace.checked_name(name)) / INFO).exists():
+                return Dataset(folder)
+    if (Path(name) / INFO).exists():
+        return Dataset(Path(name).resolve())
+    raise HandspanError(f"There is no dataset called {str(name)!r}; there are: {', '.join(dataset_names())}.")
