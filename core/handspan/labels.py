@@ -6,6 +6,8 @@ import unicodedata
 from handspan.errors import HandspanError
 
 MAX_LABEL_LENGTH = 120
+# The ASL letters that are drawn in the air, and the still letter whose handshape each begins with.
+STROKES = {"J": "I", "Z": "D"}
 
 
 def tidy(text: str) -> str:

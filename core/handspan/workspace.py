@@ -14,6 +14,7 @@ _PACKAGE = Path(__file__).parent
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
 BUNDLED_MODELS = BUNDLED / "models"
 BUNDLED_DATASETS = BUNDLED / "data" / "datasets"
+BUNDLED_STUDIES = BUNDLED / "data" / "studies"
 
 MAX_NAME_BYTES = 200
 
@@ -28,6 +29,14 @@ def datasets_folder() -> Path:
 
 def runs_folder() -> Path:
     return home() / "runs"
+
+
+def models_folder() -> Path:
+    return home() / "models"
+
+
+def studies_folder() -> Path:
+    return home() / "studies"
 
 
 def is_safe_name(name: str) -> bool:

@@ -57,10 +57,10 @@ def split_dataset(samples: Sequence[Sample], split: str, fold: int = 0, validati
     if split == "all":
         return Parts(list(samples), [], [])
     test = _test_part(samples, split, fold, folds)
-    rest = _without(samples, test)
+    rest = without(samples, test)
     given = [sample for sample in rest if sample.part == "validation"] if split == "official" else []
     validation = given or hold_out(rest, validation_share, by_signer=split == "signer")
-    train = _without(rest, validation)
+    train = without(rest, validation)
     learned = {sample.label for sample in train}
     if len(learned) < 2 or not any(sample.label in learned for sample in test):
         raise HandspanError(
@@ -91,7 +91,7 @@ def _test_part(samples: Sequence[Sample], split: str, fold: int, folds: int) -> 
 
 def hold_out(samples: Sequence[Sample], share: float, by_signer: bool) -> list[Sample]:
     """About `share` of the samples, leaving some of every sign. Whole signers, if enough remain to learn from."""
-    if by_signer and (held := _hold_out_signers(samples, share)):
+    if by_signer and len({sample.signer for sample in samples}) >= 5 and (held := _hold_out_signers(samples, share)):
         return held
     takes_of_labels = [takes for takes in _takes_by_label(samples) if len(takes) > 1]
     spare = [take for takes in takes_of_labels for take in takes[1:]]
@@ -99,12 +99,18 @@ def hold_out(samples: Sequence[Sample], share: float, by_signer: bool) -> list[S
     return [sample for step in range(wanted) for sample in spare[step * len(spare) // wanted]]
 
 
+def strangers_part(samples: Sequence[Sample], share: float) -> list[Sample]:
+    """Like `hold_out`, for when the part returns to training afterwards, so that even one signer of two may go."""
+    for allowed in (share, 2 * share, 0.45):
+        if held := _hold_out_signers(samples, allowed):
+            return held
+    return hold_out(samples, share, by_signer=False)
+
+
 def _hold_out_signers(samples: Sequence[Sample], share: float) -> list[Sample]:
     by_signer: dict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
         by_signer[sample.signer].append(sample)
-    if len(by_signer) < 5:
-        return []
     held: list[Sample] = []
     remaining = Counter(sample.label for sample in samples)
     for signer in sorted(by_signer, key=_shuffled):
@@ -141,7 +147,7 @@ def _takes_by_label(samples: Sequence[Sample]) -> list[list[list[Sample]]]:
     return [by_label[label] for label in sorted(by_label)]
 
 
-def _without(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
+def without(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
     ids = {sample.id for sample in others}
     return [sample for sample in samples if sample.id not in ids]
 

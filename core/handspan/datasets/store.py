@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,14 +66,16 @@ def read_edits(folder: Path) -> list[dict[str, Any]]:
 class Dataset:
     """A snapshot: later additions and edits show when it is opened again."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, version: dict[str, Any] | None = None) -> None:
+        """With an earlier `version`, the dataset as it was then."""
         info = read_json(folder / INFO)
         self.folder, self.name = folder, folder.name
         self.kind: Kind = info["kind"]
         self.trackers: list[str] = info["trackers"]
         self.is_complete = not info["importing"]
-        self.edits = read_edits(folder)
-        self.by_id = {sample.id: sample for sample in read_samples(folder)}
+        self.edits = version["edits"] if version else read_edits(folder)
+        self.by_id = {sample.id: sample for sample in islice(read_samples(folder), version and version["samples"])}
+        self.version = {"samples": len(self.by_id), "edits": self.edits}
         for edit in self.edits:
             for id in self.by_id.keys() & edit["ids"]:
                 if edit["label"] is None:
@@ -87,6 +90,11 @@ class Dataset:
     @property
     def is_bundled(self) -> bool:
         return self.folder.parent == workspace.BUNDLED_DATASETS
+
+    @property
+    def address(self) -> str:
+        """What `open_dataset` needs to find it again."""
+        return self.name if self.is_bundled or self.folder.parent == workspace.datasets_folder() else str(self.folder)
 
     @cached_property
     def label_counts(self) -> Counter[str]:
@@ -104,7 +112,7 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes whenever training on the dataset could."""
         rows = [(s.id, s.key, s.label, s.signer, s.take, s.part) for s in self.samples]
-        return hashlib.sha256(json.dumps([self.trackers, rows]).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
     def landmarks(self, sample: Sample) -> Landmarks:
         row = frame_type(self.kind)
@@ -127,12 +135,12 @@ def dataset_names() -> list[str]:
     return list(dict.fromkeys(folder.name for folder in folders))
 
 
-def open_dataset(name: str | Path = DEFAULT_DATASET) -> Dataset:
+def open_dataset(name: str | Path = DEFAULT_DATASET, version: dict[str, Any] | None = None) -> Dataset:
     """A bundled dataset or one in the workspace, by name; or any dataset folder, by path."""
     if isinstance(name, str) and workspace.is_safe_name(name):
         for parent in (workspace.BUNDLED_DATASETS, workspace.datasets_folder()):
             if ((folder := parent / workspace.checked_name(name)) / INFO).exists():
-                return Dataset(folder)
+                return Dataset(folder, version)
     if (Path(name) / INFO).exists():
-        return Dataset(Path(name).resolve())
+        return Dataset(Path(name).resolve(), version)
     raise HandspanError(f"There is no dataset called {str(name)!r}; there are: {', '.join(dataset_names())}.")

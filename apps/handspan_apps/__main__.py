@@ -1,0 +1,3 @@
+from handspan_apps.cli import main
+
+main()

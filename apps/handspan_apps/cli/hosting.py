@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, emit
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Anything but loopback locks the dashboard behind a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
+    model: Annotated[str, typer.Option(help="The model that the demo opens with.")] = "asl-letters",
+    device: Device = "auto",
+    tracker: Annotated[str | None, typer.Option(help="openvino or mediapipe; by default each model's own.")] = None,
+) -> None:
+    """Start the demo at / and the dashboard at /dashboard."""
+    from handspan_apps import server
+
+    server.serve(host, port, model=model, device=device, tracker=tracker)
+
+
+def publish(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    name: Annotated[str, typer.Argument(help="Its name in the demo.")],
+    examples: Annotated[str | None, typer.Option(metavar="DATASET|none", help="Where its targets come from.")] = None,
+    taught: Annotated[Path | None, typer.Option(help="Add the signs in this file from the demo.")] = None,
+    into: Annotated[Path | None, typer.Option(help="Put it in this folder, not in the workspace.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give a model a name, and offer it to the demo's visitors."""
+    from handspan import Recognizer
+    from handspan.datasets import open_dataset
+    from handspan.datasets.examples import examples_from_json
+    from handspan.training import publishing
+
+    recognizer = Recognizer(model, device="cpu")
+    if taught:
+        recognizer.classifier.teach(examples_from_json(taught.read_bytes()))
+    chosen = None
+    if examples:
+        chosen = [] if examples == "none" else publishing.typical_examples(recognizer.classifier.model, open_dataset(examples))
+    folder = publishing.publish(recognizer.folder, name, examples=chosen, taught=recognizer.classifier.examples, parent=into)
+    emit({"name": folder.name, "path": str(folder)}) if as_json else print(f"Published {folder.name} in {folder}.")
+
+
+def export(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    out: Annotated[Path, typer.Argument(help="An .onnx file, or a folder for model.onnx.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a model as ONNX, with its labels and a description of its input."""
+    from handspan.sharing.onnx_export import export_onnx
+
+    report = export_onnx(model, out)
+    emit(report) if as_json else print(f"Wrote {report['file']}; it differs from torch by {report['difference']:.1e} at most.")
+
+
+def space(
+    out: Annotated[Path, typer.Argument(help="The folder to stage it in.")],
+    model: Annotated[list[str] | None, typer.Option(help="A model to add; the first is the one it opens with.")] = None,
+    docker: Annotated[bool, typer.Option("--docker", help="A Docker Space, not Gradio on ZeroGPU.")] = False,
+    push: Annotated[str | None, typer.Option(metavar="REPO", help="Upload it to this Space.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stage a complete Hugging Face Space."""
+    from handspan_apps import spaces_staging
+
+    spaces_staging.stage(out, model or [], docker)
+    url = spaces_staging.push(out, push, docker) if push else None
+    emit({"path": str(out), "url": url}) if as_json else print(f"Staged in {out}." + (f" Uploaded to {url}." if url else ""))

@@ -1,0 +1,147 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from handspan.errors import HandspanError
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, Jobs, Ray, emit, note, print_table, progress
+
+_SPLIT_HELP = "By default signers are left out, if there are several."
+
+
+def train(
+    preset: Annotated[str | None, typer.Argument(help="See handspan list; ours for the dataset by default.")] = None,
+    data: Annotated[str, typer.Option(help="The dataset.")] = "asl-photos",
+    split: Annotated[str | None, typer.Option(metavar="signer|random|official|all", help=_SPLIT_HELP)] = None,
+    fold: Annotated[int, typer.Option(help="Which part to test on, from 0.")] = 0,
+    seed: int = 0,
+    epochs: Epochs = None,
+    init: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Start from these weights.")] = None,
+    name: Annotated[str | None, typer.Option(help="Publish the result under this name.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Train one run. Repeat the command to resume it."""
+    from handspan import networks
+    from handspan.datasets import SPLITS, open_dataset
+    from handspan.training import publishing
+    from handspan.training.runs import create_run, plan_run
+    from handspan.training.trainer import execute_run
+
+    dataset = open_dataset(data)
+    recipe = networks.preset(preset or networks.DEFAULT_PRESETS[dataset.kind])
+    recipe = networks.varied(recipe, epochs=epochs or recipe.epochs)
+    config = plan_run(recipe, dataset, split and split.lower(), fold, seed, init)
+    if name:
+        publishing.free_place(name)
+    if config.split == "all" and not split:
+        note("Each sign has only one take, so nothing can be set aside for a test; add more to get a score.")
+    with progress("%") as update:
+        run = execute_run(create_run(config), device, on_progress=lambda done, _: update(round(100 * done), 100))
+    if run.state != "finished":
+        raise HandspanError(f"The run {run.state}: {run.message}")
+    assert run.folder
+    model = publishing.publish(run.folder, name).name if name else run.name
+    tested = run.test or dict.fromkeys(("accuracy", "mse", "loss", "macro_f1", "top5"))
+    if as_json:
+        about = {"run": run.name, "model": model, "path": str(run.folder), "preset": recipe.name, "dataset": dataset.name}
+        sizes = {key: value for key, value in run.result.items() if key not in ("test", "weights")}
+        emit(about | {"split": config.split, "fold": fold, "seed": seed, "epochs": recipe.epochs} | sizes | tested)
+        return
+    print(f"Trained {recipe.name} on {dataset.name} in {run.result['seconds']:.0f} s.")
+    print(f"Split: {SPLITS[config.split]}" + (f", fold {fold}." if run.test else "."))
+    if run.test:
+        _print_scores(run.test)
+    print(f"Use it with: --model {model}")
+
+
+def evaluate(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    data: Annotated[str, typer.Option(help="The dataset.")] = "asl-photos",
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on a dataset, leaving out any samples that it was trained on."""
+    from handspan.datasets import open_dataset
+    from handspan.training import evaluation
+    from handspan.training.catalog import find_model, taught_examples
+    from handspan.training.devices import choose_device
+    from handspan.training.model import Model
+
+    folder, dataset = find_model(model), open_dataset(data)
+    if taught_examples(folder):
+        note("Only the trained signs are scored, without those taught on top of them.")
+    result = evaluation.evaluate(Model.load(folder, choose_device(device)), dataset)
+    if as_json:
+        emit({"model": model, "dataset": dataset.name} | result)
+        return
+    if result["split"] == "training data":
+        print("Split: none. The model was trained on all of these samples, so this says nothing about a stranger.")
+    else:
+        print(f"Split: samples that it was not trained on ({result['seen_in_training']} that it was are left out).")
+    if result["other_signs"]:
+        print(f"Not scored: {result['other_signs']} samples of signs that it does not know.", end=" ")
+        print(f"It declines {result['other_signs_declined']:.0%} of them.")
+    _print_scores(result)
+
+
+def _print_scores(scores: dict[str, Any]) -> None:
+    print(
+        f"Accuracy {scores['accuracy']:.1%} of {scores['samples']} samples (declined {scores['declined']:.1%}), "
+        f"top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, MSE {scores['mse']:.4f}, loss {scores['loss']:.3f}."
+    )
+    for title, table, figure in (("signers", "per_signer", "accuracy"), ("signs", "per_class", "recall")):
+        weakest = sorted(scores[table].items(), key=lambda item: item[1][figure])[:8]
+        print(f"Weakest {title}: " + ", ".join(f"{name or 'unnamed'} {row[figure]:.0%}" for name, row in weakest))
+
+
+def study(
+    study: Annotated[str, typer.Argument(help="letters, letters-controlled, words, or a TOML file.")],
+    data: Annotated[str | None, typer.Option(help="The dataset; asl-photos by default.")] = None,
+    split: Annotated[str | None, typer.Option(help=f"One, or several as in signer,random. {_SPLIT_HELP}")] = None,
+    folds: Annotated[int | None, typer.Option(min=1, help="Only the first N folds.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="3 by default.")] = None,
+    epochs: Epochs = None,
+    keep: Annotated[Path | None, typer.Option(help="Also write the results, without weights, to this file.")] = None,
+    jobs: Jobs = None,
+    ray: Ray = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Train every variant on every fold and seed, and compare them. Repeat the command to resume it."""
+    from handspan.datasets import SPLITS
+    from handspan.studies import comparisons, definitions, planning, records, running
+
+    definition = definitions.find_definition(study)
+    given: dict[str, Any] = {"data": data, "split": split, "folds": folds, "seeds": seeds, "epochs": epochs}
+    plan = replace(definition.plan, **{name: value for name, value in given.items() if value})
+    folder = planning.create_study(replace(definition, plan=plan))
+    with progress("runs") as update:
+        result = running.run_study(folder, jobs=jobs, device=device, ray_address=ray, on_progress=update)
+    if keep:
+        records.keep_results(result, keep)
+    for part in result.splits:
+        rows, verdicts = comparisons.leaderboard(result, part), comparisons.judge(result, part)
+        if as_json:
+            for row in rows:
+                own = [v for v in verdicts if v[0].variants[:1] in ([row["name"]], [])]
+                emit(row | {"study": result.name, "claims": [{"claim": c.text, "verdict": v, "evidence": e} for c, v, e in own]})
+            continue
+        print(f"{result.title} on {result.dataset}, {SPLITS[part]}")
+        print_table(("variant", "runs", "accuracy", "95% interval", "MSE", "loss", "seconds"), [*map(_study_row, rows)])
+        for claim, verdict, evidence in verdicts:
+            print(f"  {verdict}: {claim.text}; {evidence}")
+    for run in result.runs:
+        if run.message:
+            note(f"{run.name} {run.state}: {run.message}")
+    if any(run.state not in ("finished", "diverged") for run in result.runs):
+        raise HandspanError("Some runs did not finish; repeat the command to try them again.")
+
+
+def _study_row(row: dict[str, Any]) -> list[object]:
+    def shown(figure: str, style: str) -> str:
+        return "-" if row[figure] is None else format(row[figure], style)
+
+    span = "{:.1%} to {:.1%}".format(*(min(1, max(0, x)) for x in row["accuracy_interval"])) if row["accuracy_interval"] else "-"
+    return [row["name"], row["runs"], shown("accuracy", ".1%"), span, shown("mse", ".4f"), shown("loss", ".3f"), shown("seconds", ".1f")]

@@ -1,0 +1,77 @@
+"""When hands are signing rather than resting. Training trims clips, and recognition cuts streams, by this one rule."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handspan.landmarks.points import POSE, Landmarks, Points, both_hands, is_present
+from handspan.landmarks.skeleton import PALM, SHOULDERS
+
+# A palm further below the shoulders than this many shoulder widths is at rest.
+_REST_DEPTH = 0.95
+# With no body in view, a shoulder width is taken to be this many hand sizes.
+_HANDS_PER_SHOULDER_WIDTH = 2.2
+
+
+def hand_size(hand: Points) -> Points:
+    """(..., 21, channels) -> (...): the diagonal of its bounding box."""
+    return np.linalg.norm(np.ptp(hand[..., :2], axis=-2), axis=-1)
+
+
+def palms(points: Points) -> Points:
+    """(..., points, channels) -> (..., 2 hands, xy)"""
+    return both_hands(points)[..., PALM, :2].mean(-2)
+
+
+def body_frame(landmarks: Landmarks) -> tuple[Points, float]:
+    """The point between the shoulders, and their width: medians over the clip."""
+    shoulders = landmarks.pose[:, SHOULDERS, :2] if landmarks.scope == "body" else np.empty((0, 2, 2), np.float32)
+    shoulders = shoulders[~np.isnan(shoulders).any((1, 2))]
+    if len(shoulders):
+        width = np.median(np.linalg.norm(shoulders[:, 0] - shoulders[:, 1], axis=-1))
+        return np.median(shoulders.mean(1), 0), max(float(width), 1e-3)
+    hands = both_hands(landmarks.points)
+    hands = hands[is_present(hands)]
+    if not len(hands):
+        return np.zeros(2, np.float32), 1.0
+    return np.median(hands[:, 0, :2], 0), max(_HANDS_PER_SHOULDER_WIDTH * float(np.median(hand_size(hands))), 1e-3)
+
+
+def raised_hands(points: Points) -> NDArray[np.bool_]:
+    """(..., 203, channels) -> (..., 2). With no body to compare it with, any hand in view is raised."""
+    shoulders = points[..., POSE, :2][..., SHOULDERS, :]
+    width = np.linalg.norm(shoulders[..., 0, :] - shoulders[..., 1, :], axis=-1)
+    rest_line = shoulders[..., 1].mean(-1) + _REST_DEPTH * width
+    return is_present(both_hands(points)) & ~(palms(points)[..., 1] > rest_line[..., None])
+
+
+def signing_part(landmarks: Landmarks) -> Landmarks:
+    """From the first raised hand to the last."""
+    for active in (raised_hands(landmarks.points).any(-1), landmarks.has_hand):
+        if len(frames := np.flatnonzero(active)) > 1:
+            return landmarks[frames[0] : frames[-1] + 1]
+    return landmarks
+
+
+def frames_at(times: NDArray[np.floating], shares: NDArray[np.floating]) -> NDArray[np.intp]:
+    """The frames nearest to these shares (0 to 1) of a clip's duration."""
+    wanted = times[0] + shares * (times[-1] - times[0])
+    return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
+
+
+def prominence(hands: Points) -> Points:
+    """(2, 21, channels) -> (2,): the signing hand tends to be the higher and nearer. A missing one scores least."""
+    sizes = hand_size(hands)
+    unit = max(float(np.nan_to_num(sizes).max()), 1e-9)
+    return np.nan_to_num((sizes - hands[:, PALM, 1].mean(-1)) / unit, nan=-np.inf, neginf=-np.inf)
+
+
+def hands_by_prominence(points: Points) -> Points:
+    """One frame -> (2, 21, channels), the signing hand first."""
+    hands = both_hands(points)
+    return hands[np.argsort(-prominence(hands), kind="stable")]
+
+
+def are_together(points: Points) -> bool:
+    """Whether one frame has two hands close enough to be making one shape."""
+    left, right = palms(points)
+    return bool(np.linalg.norm(left - right) < 1.6 * hand_size(both_hands(points)).max())

@@ -1,0 +1,132 @@
+"""C3D: 3D convolutions over 16 crops of the signer."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from handspan.errors import HandspanError
+from handspan.networks.base import Network
+from handspan.networks.geometry import chance, noise
+
+_BLOCKS = ((64,), (128,), (256, 256), (512, 512), (512, 512))
+_DENSE = 4096
+
+
+class _Checkpoint(NamedTuple):
+    layers: tuple[str, ...]  # its names for the eight convolutions and two dense layers
+    is_bgr: bool
+    mean: tuple[int, int, int]
+
+
+_LATER_CONVOLUTIONS = tuple(f"conv{block}{half}" for block in (3, 4, 5) for half in "ab")
+CHECKPOINTS = {
+    "davidea": _Checkpoint(("conv1", "conv2", *_LATER_CONVOLUTIONS, "fc6", "fc7"), False, (0, 0, 0)),
+    "jfzhang95": _Checkpoint(
+        (*(f"features.{i}" for i in (0, 3, 6, 8, 11, 13, 16, 18)), "classifier.0", "classifier.3"), True, (90, 98, 102)
+    ),
+    "mmaction2": _Checkpoint(
+        (*(f"{name}.conv" for name in ("conv1a", "conv2a", *_LATER_CONVOLUTIONS)), "fc6", "fc7"), False, (104, 117, 128)
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    width: float = 1.0  # of every layer, relative to the published network
+    dropout: float = 0.5
+    batch_norm: bool = False
+    motion: bool = False  # subtract each clip's mean frame, and with it much of who is signing where
+    checkpoint: str = ""  # whose pools and input convention to use
+
+    def __post_init__(self) -> None:
+        if not (1 / 32 <= self.width <= 2 and 0 <= self.dropout < 1):
+            raise HandspanError("width must be from 1/32 to 2, and dropout at least 0 and less than 1.")
+        if self.checkpoint not in ("", *CHECKPOINTS):
+            raise HandspanError(f"checkpoint must be one of {', '.join(CHECKPOINTS)}.")
+
+
+class C3D(Network):
+    kind = "clip"
+    Settings = Settings
+    reads_pixels = True
+    input_description = "(batch, 16, 112, 112, 3), uint8: evenly spaced RGB frames of the sign, cropped to the signer."
+
+    def __init__(self, settings: Settings, classes: int) -> None:
+        super().__init__(settings, classes)
+        self.layers = nn.Sequential()
+        channels = 3
+        for index, widths in enumerate(_BLOCKS):
+            for width in widths:
+                outputs = round(width * settings.width)
+                self.layers.append(nn.Conv3d(channels, outputs, 3, padding=1))
+                self.layers.extend([nn.BatchNorm3d(outputs)] if settings.batch_norm else [])
+                self.layers.append(nn.ReLU(inplace=True))
+                channels = outputs
+            self.layers.extend(_pooling(index, as_checkpoints=bool(settings.checkpoint)))
+        dense = round(_DENSE * settings.width)
+        self.layers.append(nn.Flatten())
+        for inputs in (channels * 4 * 4, dense):
+            self.layers.extend([nn.Linear(inputs, dense), nn.ReLU(), nn.Dropout(settings.dropout)])
+        self.head = nn.Linear(dense, classes)
+        for layer in self._weighted():
+            # With torch's default, the signal dies out before the tenth layer.
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
+        self.layers.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+
+    def _weighted(self) -> list[nn.Conv3d | nn.Linear]:
+        return [layer for layer in self.layers if isinstance(layer, nn.Conv3d | nn.Linear)]
+
+    def augment(self, inputs: Tensor) -> Tensor:
+        batch, frames, height, width, _ = inputs.shape
+        late, early = torch.rand(2, batch, 1, device=inputs.device) * 0.15
+        moments = late + (1 - late - early) * torch.linspace(0, 1, frames, device=inputs.device)
+        clips = inputs[torch.arange(batch)[:, None], (moments * (frames - 1)).round().long()]
+        warp = torch.eye(2, 3, device=inputs.device) * (1 + 0.08 * noise(inputs, 1, 1)) + 0.05 * noise(inputs, 2, 3)
+        warp[:, 0] *= torch.where(chance(warp[:, 0], 0.5), -1, 1)
+        grid = nn.functional.affine_grid(warp, [batch, 1, height, width], align_corners=False)
+        planes = clips.permute(0, 1, 4, 2, 3).flatten(1, 2).float()
+        planes = nn.functional.grid_sample(planes, grid, "nearest", "border", align_corners=False)
+        clips = planes.unflatten(1, (frames, 3)).permute(0, 1, 3, 4, 2)
+        gain = (0.2 * noise(inputs, 1, 1, 1, 1) + 0.1 * noise(inputs, 1, 1, 1, 3)).exp()
+        return (clips * gain + 15 * noise(inputs, 1, 1, 1, 1)).clamp(0, 255)
+
+    def features(self, inputs: Tensor) -> Tensor:
+        clips = inputs.float()
+        if checkpoint := CHECKPOINTS.get(self.settings.checkpoint):
+            clips = (clips.flip(-1) if checkpoint.is_bgr else clips) - clips.new_tensor(checkpoint.mean)
+        elif self.settings.motion:
+            clips = (clips - clips.mean(1, keepdim=True)) / 32
+        else:
+            clips = (clips - 128) / 64
+        return clips.contiguous().permute(0, 4, 1, 2, 3)  # channels stay last in memory
+
+    def embed(self, features: Tensor) -> Tensor:
+        return self.layers(features)
+
+    @classmethod
+    def settings_for(cls, weights: dict[str, Tensor]) -> dict[str, Any]:
+        for name, checkpoint in CHECKPOINTS.items():
+            if all(f"{layer}.weight" in weights for layer in checkpoint.layers):
+                return {"checkpoint": name}
+        return {}
+
+    def load_pretrained(self, weights: dict[str, Tensor]) -> None:
+        if not (layout := self.settings_for(weights)):
+            return super().load_pretrained(weights)
+        for layer, name in zip(self._weighted(), CHECKPOINTS[layout["checkpoint"]].layers, strict=True):
+            layer.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
+        return None
+
+
+def _pooling(block: int, as_checkpoints: bool) -> list[nn.Module]:
+    is_last = block == len(_BLOCKS) - 1
+    if block == 0:
+        return [nn.MaxPool3d((1, 2, 2))]
+    if as_checkpoints:
+        return [nn.MaxPool3d(2, padding=(0, 1, 1) if is_last else 0)]
+    if is_last:
+        return [nn.ZeroPad3d((1, 1, 1, 1, 0, 0)), nn.MaxPool3d(3, 2, padding=(1, 0, 0))]
+    return [nn.MaxPool3d(3, 2, padding=1)]

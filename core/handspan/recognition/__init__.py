@@ -1,0 +1,1 @@
+"""Pictures, videos and live frames to signs. Torch loads with `handspan.Recognizer`."""

@@ -1,0 +1,98 @@
+"""Landmarks to guesses: a model, together with any signs that have been taught on top of it."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+
+from handspan.datasets.examples import Example
+from handspan.datasets.pixels import signer_crops
+from handspan.errors import HandspanError
+from handspan.labels import checked_label, identity
+from handspan.landmarks import Landmarks, Points
+from handspan.landmarks.activity import are_together, hands_by_prominence, signing_part
+from handspan.landmarks.points import both_hands, is_present
+from handspan.networks.hand_geometry import describe_hands
+from handspan.recognition.lessons import Lessons
+from handspan.recognition.results import Guess
+from handspan.training.model import Model
+
+MAX_TAUGHT_EXAMPLES = 500
+
+
+class Classifier:
+    def __init__(self, model: Model, examples: Iterable[Example] = ()) -> None:
+        self.model = model
+        self.examples: list[Example] = []
+        self._lessons = Lessons(model.labels, model.calibration)
+        self.teach(examples)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys([*self.model.labels, *(example.label for example in self.examples)]))
+
+    def read_hands(self, points: Points) -> list[tuple[Guess, Points | None]]:
+        """A guess for each hand in one frame, with that hand; or one guess for both, if they make a sign together."""
+        hands = both_hands(points)
+        hands = hands[is_present(hands)]
+        if len(hands) == 2 and (self.model.network.hands == 2 or self._lessons.has_pairs) and are_together(points):
+            (pair,) = self._guesses([Landmarks.from_still(points)])
+            if pair.is_known or self.model.network.hands == 2:
+                return [(pair, None)]
+        guesses = self._guesses([Landmarks.from_hand(hand[:, :3]) for hand in hands]) if len(hands) else []
+        return list(zip(guesses, hands, strict=True))
+
+    def read(self, landmarks: Landmarks, frames: Iterable[tuple[float, np.ndarray]] = ()) -> Guess:
+        """One whole sign. Only pixel models need its `frames`."""
+        if self.model.network.reads_pixels:
+            return self._scored([signer_crops(landmarks, frames)])[0]
+        return self._guesses([landmarks])[0]
+
+    def teach(self, examples: Iterable[Example]) -> None:
+        """All of them, or none if one is unusable."""
+        spellings = {identity(label): label for label in self.labels}
+        accepted = []
+        for label, landmarks in examples:
+            self._check(landmarks)
+            label = spellings.setdefault(identity(label), checked_label(label))
+            accepted.append(Example(label, signing_part(landmarks) if landmarks.scope == "body" else landmarks))
+        if len(self.examples) + len(accepted) > MAX_TAUGHT_EXAMPLES:
+            raise HandspanError(f"That is more than the limit of {MAX_TAUGHT_EXAMPLES} taught examples; train a model.")
+        for example in accepted:
+            self._lessons.add(example.label, self._untaught([example.landmarks])[0])
+        self.examples += accepted
+
+    def forget(self, label: str) -> None:
+        self.examples = [example for example in self.examples if example.label != label]
+        self._lessons.remove(label)
+
+    def lookalike(self, label: str, signs: Sequence[Landmarks]) -> str | None:
+        """Another sign that most of these examples of `label` are too close to, if there is one."""
+        rivals = [self._lessons.rival(label, guess) for guess in self._untaught(signs)]
+        return next((rival for rival in rivals if rival and rivals.count(rival) > len(rivals) / 2), None)
+
+    def _check(self, landmarks: Landmarks) -> None:
+        if self.model.network.reads_pixels:
+            raise HandspanError("This model reads pixels, and taught signs hold none; choose a landmark model.")
+        if (landmarks.scope == "hands") != (self.model.config.kind == "still"):
+            needs = "handshapes, and these signs move" if landmarks.scope == "body" else "moving signs, and these are still"
+            raise HandspanError(f"This model reads {needs}; choose another model.")
+        if not landmarks.has_hand.any():
+            raise HandspanError("No hand was found in the example.")
+
+    def _guesses(self, signs: Sequence[Landmarks]) -> list[Guess]:
+        return [self._lessons.revised(guess) for guess in self._untaught(signs)]
+
+    def _untaught(self, signs: Sequence[Landmarks]) -> list[Guess]:
+        guesses = self._scored([self.model.network.prepare(sign) for sign in signs])
+        for index, sign in enumerate(signs):
+            if self.model.network.hands == 1 and are_together(sign.points[0]):
+                # The network saw one of the two, so only a taught sign can name this.
+                pair = describe_hands(torch.from_numpy(hands_by_prominence(sign.points[0])[None, :, :, :2]))
+                guesses[index] = Guess(guesses[index].probabilities, False, pair[0].numpy())
+        return guesses
+
+    def _scored(self, inputs: list[np.ndarray]) -> list[Guess]:
+        scores = self.model.score([torch.from_numpy(np.stack(inputs)).to(self.model.device)])
+        rows = zip(scores.probabilities.tolist(), scores.is_known.tolist(), scores.placed.numpy(), strict=True)
+        return [Guess(dict(zip(self.model.labels, p, strict=True)), known, placed) for p, known, placed in rows]

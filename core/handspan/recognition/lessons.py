@@ -1,0 +1,73 @@
+"""Signs taught by example. Nothing is trained: a taught sign wins where its examples are the nearest thing known."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from handspan.labels import identity
+from handspan.recognition.results import Guess
+from handspan.training.calibration import Calibration
+
+# In the units of a description, for stills and for clips:
+_REACH = {"still": 1.1, "clip": 1.1}  # how far a sign may be from its examples
+_SOFTNESS = {"still": 0.05, "clip": 0.04}  # how much nearer one sign must be than another to be e times as likely
+_TOO_CLOSE = {"still": 0.42, "clip": 0.7}
+# Prototypes are averages, and so lie nearer to everything than single examples do.
+_HANDICAP = 1.15
+
+
+class Lessons:
+    def __init__(self, labels: Sequence[str], calibration: Calibration) -> None:
+        self._classes = {label: index for index, label in enumerate(labels)}
+        self._prototypes = calibration.prototypes.numpy()
+        self._kind = "clip" if len(calibration.centre) else "still"
+        self._taught: dict[str, list[np.ndarray]] = {}
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether any example has two hands where the model reads one."""
+        return any(len(example) != self._prototypes.shape[-1] for taught in self._taught.values() for example in taught)
+
+    def add(self, label: str, guess: Guess) -> None:
+        examples = self._taught.setdefault(label, [])
+        alike = [example for example in examples if len(example) == guess.description.shape[1]]
+        # Turned the same way as the first, so that they can be averaged.
+        examples.append(guess.description[_apart(guess, np.stack(alike[:1])).argmin() if alike else 0])
+
+    def remove(self, label: str) -> None:
+        self._taught.pop(label, None)
+
+    def revised(self, guess: Guess) -> Guess:
+        distances = self._distances(guess)
+        if not distances or min(distances.values()) > _REACH[self._kind]:
+            return guess
+        built_in = _HANDICAP * self._built_in_distance(guess) if guess.is_known else np.inf
+        nearness = np.exp(-np.array([built_in, *distances.values()], float) / _SOFTNESS[self._kind])
+        own_share, *shares = (nearness / nearness.sum()).tolist()
+        probabilities = {label: p * own_share for label, p in guess.probabilities.items()}
+        for label, share in zip(distances, shares, strict=True):
+            probabilities[label] = probabilities.get(label, 0) + share
+        return Guess(probabilities, True, guess.description, is_taught=own_share < 0.5)
+
+    def rival(self, label: str, guess: Guess) -> str | None:
+        distances = self._distances(guess)
+        if guess.label and guess.confidence > 0.5:
+            distances[guess.label] = min(self._built_in_distance(guess), distances.get(guess.label, np.inf))
+        others = {other: distance for other, distance in distances.items() if identity(other) != identity(label)}
+        nearest = min(others, key=others.__getitem__, default=None)
+        return nearest if nearest and others[nearest] < _TOO_CLOSE[self._kind] else None
+
+    def _built_in_distance(self, guess: Guess) -> float:
+        return float(_apart(guess, self._prototypes[self._classes[guess.top[0][0]]]).min())
+
+    def _distances(self, guess: Guess) -> dict[str, float]:
+        distances = {}
+        for label, examples in self._taught.items():
+            if alike := [example for example in examples if len(example) == guess.description.shape[1]]:
+                distances[label] = float(_apart(guess, np.stack([*alike, np.mean(alike, 0)])).min())
+        return distances
+
+
+def _apart(guess: Guess, vectors: np.ndarray) -> np.ndarray:
+    """(alternatives, vectors)"""
+    return np.linalg.norm(guess.description[:, None] - vectors, axis=-1)

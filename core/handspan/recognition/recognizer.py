@@ -1,0 +1,93 @@
+import copy
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+
+from handspan.datasets.examples import Example
+from handspan.datasets.store import SCOPES
+from handspan.errors import HandspanError
+from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, open_tracker
+from handspan.media import is_picture, read_picture, read_video
+from handspan.recognition.classifier import Classifier
+from handspan.recognition.following import signing_hand
+from handspan.recognition.results import Reading
+from handspan.recognition.stream import Stream
+from handspan.training.catalog import DEFAULT_MODEL, find_model, taught_examples
+from handspan.training.devices import choose_device
+from handspan.training.model import Model
+
+Source = str | Path | np.ndarray
+
+
+class Recognizer:
+    """Reads signs with one model: a bundled name, a run, a folder or a Hub id. Threads may share it."""
+
+    def __init__(self, model: str | Path = DEFAULT_MODEL, *, device: str = "auto", tracker: str | None = None) -> None:
+        self.folder = find_model(model)
+        loaded = Model.load(self.folder)
+        # A landmark network answers sooner on the CPU than a GPU can be asked.
+        if device != "auto" or loaded.network.reads_pixels:
+            loaded.network.to(choose_device(device))
+        own = [name for name in loaded.config.trackers if name in TRACKERS]
+        self.tracker = tracker or (own[0] if len(own) == 1 else DEFAULT_TRACKER)
+        self.classifier = Classifier(loaded, taught_examples(self.folder))
+        self._open_tracker().close()
+
+    @property
+    def labels(self) -> list[str]:
+        return self.classifier.labels
+
+    @property
+    def kind(self) -> str:
+        """"still" if it reads handshapes, and "clip" if it reads moving signs."""
+        return self.classifier.model.config.kind
+
+    def recognize(self, source: Source, on_frame: Callable[[float], None] = lambda time: None) -> Reading:
+        """A picture or video file, or an RGB array. `on_frame` hears how far into a video it is, and may raise."""
+        if not isinstance(source, np.ndarray) and not is_picture(Path(source)):
+            with self.stream() as stream:
+                for time, pixels in read_video(Path(source)):
+                    on_frame(time)
+                    stream.feed(pixels, time)
+                return stream.finish()
+        points = self._find(source).points[0]
+        if not (candidates := self.classifier.read_hands(points)):
+            return Reading(points=points)
+        guess, _ = signing_hand(candidates)
+        return Reading(guess.label or "", guess.label, guess.confidence, guess.top, points=points)
+
+    def stream(self) -> Stream:
+        return Stream(self.classifier, self._open_tracker())
+
+    def teach(self, label: str, sources: Iterable[Source | Landmarks]) -> str | None:
+        """Recognise `label` from now on, by a few pictures or clips. Returns a sign that it is too close to, if any."""
+        signs = [source if isinstance(source, Landmarks) else self._landmarks(source) for source in sources]
+        if not signs:
+            raise HandspanError("Teaching a sign needs at least one example; three to five work best.")
+        self.classifier.teach(Example(label, sign) for sign in signs)
+        return self.classifier.lookalike(label, signs)
+
+    def fork(self) -> "Recognizer":
+        """A recogniser with the same weights, which can be taught without changing this one."""
+        twin = copy.copy(self)
+        twin.classifier = Classifier(self.classifier.model, self.classifier.examples)
+        return twin
+
+    def _open_tracker(self) -> Tracker:
+        return open_tracker(SCOPES["still" if self.kind == "still" else "clip"], self.tracker)
+
+    def _landmarks(self, source: Source) -> Landmarks:
+        if self.kind == "still" or isinstance(source, np.ndarray):
+            return self._find(source)
+        with self._open_tracker() as tracker:
+            return tracker.track_clip(read_video(Path(source)))
+
+    def _find(self, source: Source) -> Landmarks:
+        if self.kind != "still":
+            raise HandspanError("This model reads moving signs, so it needs a video, not a picture.")
+        pixels = source if isinstance(source, np.ndarray) else read_picture(Path(source))
+        if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:
+            raise HandspanError("A picture must be a uint8 array of (height, width, 3), in RGB order.")
+        with self._open_tracker() as tracker:
+            return Landmarks.from_still(tracker.find(np.ascontiguousarray(pixels)))

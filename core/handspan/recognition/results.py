@@ -1,0 +1,93 @@
+"""What recognition returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from handspan.landmarks import Points
+
+Top = list[tuple[str, float]]  # the five best guesses and their probabilities
+
+
+def best_five(probabilities: dict[str, float]) -> Top:
+    return sorted(probabilities.items(), key=lambda item: -item[1])[:5]
+
+
+@dataclass(frozen=True)
+class Guess:
+    """One still or one clip."""
+
+    probabilities: dict[str, float]
+    is_known: bool
+    description: np.ndarray  # (alternatives, size), for comparing it with another guess
+    is_taught: bool = False
+
+    @property
+    def top(self) -> Top:
+        return best_five(self.probabilities)
+
+    @property
+    def label(self) -> str | None:
+        return max(self.probabilities, key=self.probabilities.__getitem__) if self.is_known else None
+
+    @property
+    def confidence(self) -> float:
+        return max(self.probabilities.values()) if self.is_known else 0.0
+
+    def distance(self, other: "Guess") -> float:
+        if self.description.shape[1] != other.description.shape[1]:
+            return np.inf  # one hand against two
+        return float(np.linalg.norm(self.description - other.description[0], axis=1).min())
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A sign that was written. Times are seconds."""
+
+    label: str
+    start: float
+    end: float
+    confidence: float
+    top: Top
+    starts_word: bool = True
+
+
+def text_of(segments: Sequence[Segment]) -> str:
+    return "".join(" " * segment.starts_word + segment.label for segment in segments).strip()
+
+
+class Status(NamedTuple):
+    """A stream after one frame."""
+
+    points: Points
+    state: Literal["no hand", "resting", "unknown", "signing", "written"]
+    guess: Guess | None = None
+    progress: float = 0  # of the hold that writes a letter
+    hand: Points | None = None  # the one being read, if it is only one
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A whole picture or video."""
+
+    text: str = ""
+    label: str | None = None
+    confidence: float = 0.0
+    top: Top = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    duration: float | None = None  # None for a picture
+    points: Points | None = None  # only for a picture
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "label": self.label,
+            "confidence": round(self.confidence, 4),
+            "top": [{"label": label, "p": round(p, 4)} for label, p in self.top],
+            "segments": [
+                {"label": s.label, "start": round(s.start, 3), "end": round(s.end, 3), "confidence": round(s.confidence, 4)}
+                for s in self.segments
+            ],
+        }

@@ -1,0 +1,156 @@
+"""A stream of handshapes to letters. Everything is in seconds and hand sizes, so the frame rate does not matter."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from handspan.labels import STROKES
+from handspan.landmarks import Points
+from handspan.landmarks.activity import hand_size, hands_by_prominence
+from handspan.landmarks.skeleton import MIDDLE_KNUCKLE, PALM, WRIST
+from handspan.recognition.classifier import Classifier
+from handspan.recognition.following import signing_hand
+from handspan.recognition.results import Guess, Segment, Status, best_five
+from handspan.recognition.strokes import Stroke, StrokeFinder
+
+HOLD_SECONDS = 0.3
+SPACE_SECONDS = 0.8
+_SMOOTHING_SECONDS = 0.07
+# Shorter than these, a lost hand or another shape is a glitch, and the letter is still being held.
+_LOST_SECONDS, _RELEASE_SECONDS = 0.35, 0.1
+_LEAST_CHANCE, _SURE = 0.4, 0.75
+_FASTEST_HOLD = 2.0  # hand sizes a second
+# How far a shape must move from the letter last written: to count as another letter, and as letting go of it.
+_ANOTHER_SHAPE, _RELEASED_SHAPE = 0.22, 0.5
+_LOWERED = 1.2  # hand sizes below the last letter
+
+
+class SpellingDecoder:
+    def __init__(self, classifier: Classifier) -> None:
+        self.segments: list[Segment] = []
+        self._classifier = classifier
+        self._strokes = StrokeFinder() if classifier.model.config.recipe.strokes else None
+        self._time = self._seen_at = -math.inf
+        self._word_is_open = False
+        self._written_height = math.inf
+        self._let_go()
+
+    @property
+    def is_between_words(self) -> bool:
+        return not self._word_is_open
+
+    def feed(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
+        elapsed, self._time = time - self._time, time
+        candidates = self._classifier.read_hands(points)
+        guess, hand = signing_hand(candidates, self._hand) if candidates else (None, None)
+        leading = hands_by_prominence(points)[0] if hand is None else hand
+        if guess is None or self._is_lowered(guess, leading):
+            if time - self._seen_at > _LOST_SECONDS:
+                self._let_go()
+            self._word_is_open &= time - self._seen_at < SPACE_SECONDS
+            return Status(points, "no hand" if guess is None else "resting")
+        is_steady = self._follow(leading, time - self._seen_at)
+        self._seen_at = time
+        guess = self._smoothed(guess, elapsed)
+        if self._strokes and hand is not None and (stroke := self._strokes.feed(time, hand, self._raw)):
+            self._write_stroke(stroke, guess)
+        elif self._held and self._is_still_held(guess, elapsed, is_steady):
+            self.segments[-1] = replace(self.segments[-1], end=time)
+        else:
+            self._hold(guess, elapsed if is_steady else 0)
+            if self._progress < 1:
+                return Status(points, "signing" if guess.is_known else "unknown", guess, self._progress, hand)
+            self._write(self._candidate, self._since, guess.probabilities[self._candidate], guess)
+        return Status(points, "written", guess, 1, hand)
+
+    def finish(self) -> Guess | None:
+        """Letters are written as they are held, so nothing is left over."""
+        return None
+
+    def _let_go(self) -> None:
+        self._hand: Points | None = None
+        self._speed = 0.0
+        self._average: Guess | None = None
+        self._known = 0.0
+        self._held: Guess | None = None  # the shape of the last letter, until it is released
+        self._away = 0.0
+        self._candidate, self._since, self._progress = "", 0.0, 0.0
+        if self._strokes:
+            self._strokes.reset()
+
+    def _is_lowered(self, guess: Guess, hand: Points) -> bool:
+        hangs = hand[MIDDLE_KNUCKLE, 1] > hand[WRIST, 1]
+        has_dropped = hand[WRIST, 1] - self._written_height > _LOWERED * hand_size(hand)
+        return bool((has_dropped and (hangs or not guess.is_known)) or (hangs and not guess.is_known))
+
+    def _follow(self, hand: Points, elapsed: float) -> bool:
+        if self._hand is not None and elapsed > 0:
+            moved = np.linalg.norm((hand - self._hand)[PALM, :2].mean(0)) / max(float(hand_size(hand)), 1e-9)
+            self._speed += _weight(elapsed) * (float(moved) / elapsed - self._speed)
+        self._hand = hand
+        return self._speed < _FASTEST_HOLD
+
+    def _smoothed(self, guess: Guess, elapsed: float) -> Guess:
+        self._raw = guess
+        before, weight = (self._average, _weight(elapsed)) if self._average else (guess, 1)
+        chances = {
+            label: weight * p + (1 - weight) * before.probabilities.get(label, 0) for label, p in guess.probabilities.items()
+        }
+        self._known += weight * (guess.is_known - self._known)
+        self._average = replace(guess, probabilities=chances, is_known=self._known > 0.5)
+        return self._average
+
+    def _is_still_held(self, guess: Guess, elapsed: float, is_steady: bool) -> bool:
+        assert self._held
+        written = self.segments[-1].label
+        change = guess.distance(self._held)
+        same = {written, STROKES.get(written.upper(), written)} if self._strokes else {written}
+        if guess.label in same or change < _ANOTHER_SHAPE:
+            if guess.label in same and guess.confidence > _SURE and is_steady:
+                self._held = guess  # a held shape drifts
+            self._away, self._candidate, self._progress = 0, "", 0
+            return True
+        self._away = self._away + elapsed if change > _RELEASED_SHAPE and is_steady else 0
+        if self._away > _RELEASE_SECONDS:
+            self._held = None
+        return False
+
+    def _hold(self, guess: Guess, elapsed: float) -> None:
+        label = guess.label if guess.confidence >= _LEAST_CHANCE else None
+        if label and self._strokes and label.upper() in STROKES and not guess.is_taught:
+            label = None
+        if label != self._candidate:
+            self._candidate, self._since, self._progress = label or "", self._time, 0
+        else:
+            # A doubtful letter needs longer, and so does one that barely differs from the last.
+            pace = min(1, guess.confidence / _SURE) ** 2 * (0.6 if self._held else 1)
+            self._progress += pace * elapsed / HOLD_SECONDS
+
+    def _write_stroke(self, stroke: Stroke, guess: Guess) -> None:
+        label = next((known for known in guess.probabilities if known.upper() == stroke.label), stroke.label)
+        # A pause on the stroke's first shape, or in one of its corners, has been written as a letter: take it back.
+        while self.segments and (last := self.segments[-1]).end >= stroke.start and last.label.upper() not in STROKES:
+            if last.start < stroke.start and last.label.upper() != STROKES[stroke.label]:
+                break
+            self._word_is_open = not self.segments.pop().starts_word
+        start = max([stroke.start, *(segment.end for segment in self.segments[-1:])])
+        chances = {other: p * (1 - stroke.confidence) for other, p in guess.probabilities.items()}
+        chances[label] = chances.get(label, 0) + stroke.confidence
+        self._write(label, start, chances[label], replace(guess, probabilities=chances))
+
+    def _write(self, label: str, start: float, confidence: float, guess: Guess) -> None:
+        assert self._hand is not None
+        # A handshape may be labelled with a whole word, which then stands apart from its neighbours.
+        is_apart = not self._word_is_open or _is_word(label) or _is_word(self.segments[-1].label)
+        self.segments.append(Segment(label, start, self._time, confidence, best_five(guess.probabilities), is_apart))
+        self._held, self._away, self._candidate, self._progress = guess, 0, "", 0
+        self._word_is_open, self._written_height = True, float(self._hand[WRIST, 1])
+
+
+def _is_word(label: str) -> bool:
+    return sum(character.isalnum() for character in label) > 1 and label.upper() not in ("CH", "LL", "RR", "SCH")
+
+
+def _weight(elapsed: float) -> float:
+    return 1 - math.exp(-elapsed / _SMOOTHING_SECONDS)

@@ -1,0 +1,58 @@
+from collections import Counter
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from handspan.landmarks import Points, Tracker
+from handspan.recognition.classifier import Classifier
+from handspan.recognition.results import Reading, Segment, Status, best_five, text_of
+from handspan.recognition.signing import SignDecoder
+from handspan.recognition.spelling import SpellingDecoder
+
+
+class Stream:
+    """One camera or video. Feed it frames in order, from one thread at a time."""
+
+    def __init__(self, classifier: Classifier, tracker: Tracker) -> None:
+        self.classifier, self._tracker = classifier, tracker
+        self.decoder = SpellingDecoder(classifier) if classifier.model.config.kind == "still" else SignDecoder(classifier)
+        self._time = 0.0
+        self._votes: Counter[str] = Counter()
+
+    @property
+    def segments(self) -> list[Segment]:
+        """The last may still be replaced: an I by the J that it begins, or a word when its sign goes on."""
+        return self.decoder.segments
+
+    @property
+    def text(self) -> str:
+        return text_of(self.segments)
+
+    def feed(self, pixels: np.ndarray, time: float) -> Status:
+        """`pixels` is (height, width, 3) RGB, and `time` is in seconds."""
+        return self.feed_points(self._tracker.track(pixels, time), time, pixels)
+
+    def feed_points(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
+        self._time = time
+        status = self.decoder.feed(points, time, pixels)
+        if status.guess and not self.segments:
+            self._votes.update(status.guess.probabilities)  # type: ignore[arg-type]
+        return status
+
+    def finish(self) -> Reading:
+        last = self.decoder.finish()
+        reading = Reading(self.text, segments=list(self.segments), duration=self._time)
+        if best := max(self.segments, key=lambda segment: segment.confidence, default=None):
+            return replace(reading, label=best.label, confidence=best.confidence, top=best.top)
+        total = self._votes.total()
+        return replace(reading, top=last.top if last else best_five({k: v / total for k, v in self._votes.items()}))
+
+    def close(self) -> None:
+        self._tracker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

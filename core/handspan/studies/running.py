@@ -1,0 +1,91 @@
+"""Running a study's runs in parallel, from this process or from one that outlives it."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from handspan import workspace
+from handspan.errors import HandspanError
+from handspan.storage import write_json
+from handspan.studies.records import CANCEL, Study, read_study
+from handspan.training.runs import PROGRESS, is_owned, owner_lock
+from handspan.workers import Crashed, core_count, run_tasks
+
+_START_SECONDS = 30
+
+
+def run_study(
+    folder: Path,
+    *,
+    jobs: int | None = None,
+    device: str = "auto",
+    ray_address: str | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Study:
+    """Finished runs are kept, and so are diverged ones, which would only diverge again."""
+    with owner_lock(folder):
+        (folder / CANCEL).unlink(missing_ok=True)
+        runs = read_study(folder).runs
+        waiting = [run.name for run in runs if run.state not in ("finished", "diverged")]
+        done = len(runs) - len(waiting)
+        on_progress(done, len(runs))
+        jobs = jobs or (None if ray_address else min(core_count(), len(waiting)))
+        threads = 1 if ray_address else max(1, core_count() // (jobs or 1))
+        task = partial(_train, home=workspace.home().resolve(), study=folder.name, device=device, threads=threads)
+        names = (name for name in waiting if not (folder / CANCEL).exists())
+        for name, outcome in run_tasks(task, names, jobs=jobs, ray_address=ray_address, ordered=False):
+            if isinstance(outcome, Crashed):
+                message = "Its worker process died twice; the run may need more memory than there is."
+                write_json(workspace.runs_folder() / name / PROGRESS, {"state": "crashed", "message": message})
+            elif outcome:
+                raise HandspanError(outcome)
+            done += 1
+            on_progress(done, len(runs))
+    return read_study(folder)
+
+
+def _train(name: str, home: Path, study: str, device: str, threads: int) -> str:
+    """In a worker. Returns what makes every run impossible there, if anything does."""
+    import torch
+
+    from handspan.training.trainer import execute_run
+
+    os.environ["HANDSPAN_HOME"] = str(home)
+    if not workspace.runs_folder().exists():
+        return f"A worker cannot see the workspace {home}; every machine needs it at that path."
+    torch.set_num_threads(threads)
+    try:
+        execute_run(workspace.runs_folder() / name, device, (workspace.studies_folder() / study / CANCEL).exists)
+    except HandspanError as error:
+        return str(error)
+    return ""
+
+
+def start_study(folder: Path) -> None:
+    """Run it in a process of its own, and return once that has taken over."""
+    if is_owned(folder):
+        return
+    with (folder / "log.txt").open("ab") as log:
+        command = [sys.executable, "-P", "-m", "handspan.studies.running", str(folder)]
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+    threading.Thread(target=process.wait, daemon=True).start()
+    deadline = time.monotonic() + _START_SECONDS
+    while process.returncode is None and not is_owned(folder) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if process.returncode:
+        raise HandspanError(f"The study could not start; {folder / 'log.txt'} says why.")
+
+
+def cancel_study(folder: Path) -> None:
+    (folder / CANCEL).touch()
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)  # the live camera comes first
+    run_study(Path(sys.argv[1]))

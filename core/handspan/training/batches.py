@@ -1,0 +1,83 @@
+"""What one epoch shows the network."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from handspan.datasets import Sample
+from handspan.labels import STROKES
+from handspan.networks import Recipe
+from handspan.networks.base import Network
+from handspan.training.inputs import Inputs
+
+# Beyond this many, one signer's samples of one sign are mostly neighbouring frames, and add no weight.
+_USEFUL_REPEATS = 30
+_STROKE_WEIGHT = 0.05
+_NON_SIGN_SHARE = 0.1
+_NON_SIGN_POOL = 5000
+# Augmenting many small batches at once saves most of the time that torch spends per call.
+_CHUNK_VALUES = 2**17
+
+
+def epoch_size(recipe: Recipe, samples: int, classes: int) -> int:
+    if not (recipe.balanced and recipe.draws_per_sign):
+        return samples
+    return max(recipe.draws_per_sign * classes, 8 * recipe.batch_size)
+
+
+class Batches:
+    def __init__(self, network: Network, recipe: Recipe, inputs: Inputs, targets: Tensor) -> None:
+        self._network, self._recipe, self._inputs, self._targets = network, recipe, inputs, targets
+        self._weights = _weights(inputs.samples, recipe) if recipe.balanced else None
+        self._size = epoch_size(recipe, len(inputs), network.classes)
+        self._size -= self._size % recipe.batch_size == 1  # batch norm cannot train on a batch of one
+        self._features = None if recipe.augment or inputs.resident is None else self._fixed_features()
+        self._non_signs = None
+        if network.learns_non_signs and recipe.augment:
+            self._non_signs = network.non_signs(inputs[self._draw(_NON_SIGN_POOL)], _NON_SIGN_POOL)
+        batch_values = recipe.batch_size * inputs[torch.zeros(1, dtype=torch.long)].numel()
+        self._chunk = recipe.batch_size * max(1, _CHUNK_VALUES // batch_values)
+
+    def __len__(self) -> int:
+        return -(-self._size // self._recipe.batch_size)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Features and targets."""
+        for indices in self._draw(self._size).split(self._chunk):
+            features, targets = self._chunk_of(indices)
+            yield from zip(features.split(self._recipe.batch_size), targets.split(self._recipe.batch_size), strict=True)
+
+    def _fixed_features(self) -> Tensor | None:
+        # Pixels as floats would take four times the memory.
+        return None if self._network.reads_pixels else torch.cat([*map(self._network.features, self._inputs.in_batches())])
+
+    def _draw(self, count: int) -> Tensor:
+        if self._weights is None:
+            return torch.randperm(len(self._inputs))[:count]
+        return torch.multinomial(self._weights, count, replacement=True)
+
+    def _chunk_of(self, indices: Tensor) -> tuple[Tensor, Tensor]:
+        targets = self._targets[indices]
+        if self._features is not None:
+            return self._features[indices], targets
+        inputs = self._inputs[indices]
+        if self._non_signs is not None and len(self._non_signs):
+            replaced = (torch.rand(len(indices)) < _NON_SIGN_SHARE).nonzero()[:, 0]
+            inputs[replaced] = self._non_signs[torch.randint(len(self._non_signs), replaced.shape)]
+            targets[replaced] = self._network.classes
+        return self._network.features(self._network.augment(inputs) if self._recipe.augment else inputs), targets
+
+
+def _weights(samples: Sequence[Sample], recipe: Recipe) -> Tensor:
+    repeats = Counter((sample.label, sample.signer) for sample in samples)
+    useful: Counter[str] = Counter()
+    for (label, _), count in repeats.items():
+        useful[label] += min(count, _USEFUL_REPEATS)
+
+    def weight(label: str, signer: str) -> float:
+        share = min(1, _USEFUL_REPEATS / repeats[label, signer]) / useful[label]
+        return share * (_STROKE_WEIGHT if recipe.strokes and label.upper() in STROKES else 1)
+
+    return torch.tensor([weight(sample.label, sample.signer) for sample in samples])

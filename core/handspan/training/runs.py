@@ -1,0 +1,165 @@
+"""A run is a folder, named after what it trains, so that asking for the same run again finds it."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+
+from handspan import workspace
+from handspan.datasets import Dataset, default_split, open_dataset, split_dataset
+from handspan.errors import HandspanError
+from handspan.networks import Recipe, completed, family
+from handspan.storage import read_json, write_json
+
+CONFIG, PROGRESS, RESULT, WEIGHTS = "config.json", "progress.json", "result.json", "model.safetensors"
+
+History = dict[str, list[float]]  # a figure's name -> its value after each epoch
+State = Literal["queued", "running", "finished", "interrupted", "cancelled", "diverged", "crashed", "damaged"]
+
+
+def slug(*texts: str) -> str:
+    """A folder name from users' text."""
+    return "-".join(filter(None, (re.sub(r"[\W_]+", "-", text)[:20].strip("-") for text in texts)))
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    recipe: Recipe
+    kind: str
+    labels: list[str]
+    dataset: str
+    dataset_version: dict[str, Any]
+    dataset_fingerprint: str
+    trackers: list[str]
+    split: str
+    fold: int = 0
+    seed: int = 0
+    init: str = ""
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "RunConfig":
+        return cls(**content | {"recipe": Recipe(**content["recipe"])})
+
+    @property
+    def name(self) -> str:
+        digest = hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:8]
+        return slug(self.recipe.name, Path(self.dataset).name, digest)
+
+    def open_dataset(self) -> Dataset:
+        """As it was when the run was planned."""
+        dataset = open_dataset(self.dataset, self.dataset_version)
+        if dataset.fingerprint != self.dataset_fingerprint:
+            raise HandspanError(f"The dataset {dataset.name} has been replaced since this run was planned.")
+        return dataset
+
+
+def read_config(folder: Path) -> RunConfig:
+    try:
+        return RunConfig.from_json(read_json(folder / CONFIG))
+    except (KeyError, TypeError) as error:
+        raise HandspanError(f"{folder / CONFIG} is damaged.") from error
+
+
+def plan_run(
+    recipe: Recipe, dataset: Dataset, split: str | None = None, fold: int = 0, seed: int = 0, init: Path | None = None
+) -> RunConfig:
+    """Checks all that can be checked before training starts."""
+    network = family(recipe.family)
+    if network.kind != dataset.kind:
+        raise HandspanError(f"{recipe.name} reads {network.kind}s, but {dataset.name} holds {dataset.kind}s.")
+    if not dataset.is_complete:
+        raise HandspanError(f"The import of {dataset.name} has not finished; repeat it, and it will resume.")
+    if not 0 <= seed < 2**32:
+        raise HandspanError("The seed must be from 0 to 4294967295.")
+    split = split or default_split(dataset.samples)
+    split_dataset(dataset.samples, split, fold)
+    settings = network.settings_for_data(dataset) | recipe.settings
+    if init:
+        from handspan.training.checkpoints import read_pretrained
+
+        settings |= network.settings_for(read_pretrained(init))
+    return RunConfig(
+        completed(replace(recipe, settings=settings)),
+        dataset.kind,
+        dataset.labels,
+        dataset.address,
+        dataset.version,
+        dataset.fingerprint,
+        dataset.trackers,
+        split,
+        fold,
+        seed,
+        str(init.resolve()) if init else "",
+    )
+
+
+def create_run(config: RunConfig) -> Path:
+    folder = workspace.runs_folder() / config.name
+    folder.mkdir(parents=True, exist_ok=True)
+    write_json(folder / CONFIG, asdict(config))
+    return folder
+
+
+def owner_lock(folder: Path) -> FileLock:
+    """Held by the process at work in the folder. The system frees it when that process dies."""
+    return FileLock(folder / "owner.lock")
+
+
+def is_owned(folder: Path) -> bool:
+    try:
+        with owner_lock(folder).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    state: State
+    config: RunConfig | None = None  # None if it is damaged
+    history: History = field(default_factory=dict)
+    result: dict[str, Any] = field(default_factory=dict)
+    done: float = 0  # the share of its epochs
+    message: str = ""
+    folder: Path | None = None  # None for bundled results, which have no weights
+
+    @property
+    def test(self) -> dict[str, Any] | None:
+        return self.result.get("test")
+
+
+def read_run(folder: Path) -> Run:
+    """Never raises: one bad folder must not hide the others."""
+    try:
+        if (folder / RESULT).exists():
+            return _finished_run(folder, (folder / RESULT).stat().st_mtime_ns)
+        config = read_config(folder)
+        if not (folder / PROGRESS).exists():
+            return Run(folder.name, "queued", config, folder=folder)
+        progress = read_json(folder / PROGRESS)
+        if progress["state"] == "running" and not is_owned(folder):
+            if (folder / RESULT).exists():  # it finished just now
+                return read_run(folder)
+            progress["state"] = "interrupted"
+        return Run(folder.name, config=config, folder=folder, **progress)
+    except (HandspanError, OSError, KeyError, TypeError) as error:
+        message = str(error) if isinstance(error, HandspanError) else f"{folder} is damaged."
+        return Run(folder.name, "damaged", message=message, folder=folder)
+
+
+@lru_cache(maxsize=4096)
+def _finished_run(folder: Path, modified: int) -> Run:
+    result = read_json(folder / RESULT)
+    return Run(folder.name, "finished", read_config(folder), result.pop("history"), result, 1, folder=folder)
+
+
+def list_runs() -> list[Run]:
+    """The newest first."""
+    folders = workspace.folders_holding(CONFIG, workspace.runs_folder())
+    return [read_run(folder) for folder in sorted(folders, key=lambda folder: -folder.stat().st_mtime)]

@@ -1,0 +1,193 @@
+"""Carrying out a run: fit, calibrate, test and save, reporting through the run's folder."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from handspan.datasets import Sample, split_dataset
+from handspan.datasets.splits import strangers_part, without
+from handspan.errors import HandspanError
+from handspan.networks import build_network
+from handspan.networks.base import Network
+from handspan.storage import write_json
+from handspan.training.calibration import summarise
+from handspan.training.checkpoints import read_pretrained, read_tensors, write_tensors
+from handspan.training.devices import choose_device, has_bfloat16
+from handspan.training.evaluation import score_samples
+from handspan.training.inputs import Inputs
+from handspan.training.loop import Diverged, Fit
+from handspan.training.model import Model, marks, run_network
+from handspan.training.runs import PROGRESS, RESULT, WEIGHTS, History, Run, State, owner_lock, read_config, read_run
+
+_REPORT_SECONDS = 0.5
+_MOST_DESCRIBED = 8000
+# Weight histograms count magnitudes in these bins of log10, the first and last being open-ended.
+_MAGNITUDE_EDGES = np.arange(-7, 1.01, 0.5)
+_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = "checkpoint.safetensors", "refit.safetensors", "rehearsal.safetensors"
+
+
+class _Cancelled(Exception):
+    pass
+
+
+def execute_run(
+    folder: Path,
+    device: str = "auto",
+    should_stop: Callable[[], bool] = lambda: False,
+    on_progress: Callable[[float, History], None] = lambda done, history: None,
+) -> Run:
+    """Train the run, or go on with it, or wait for the process that already does. A failure ends in its state."""
+    chosen = choose_device(device)
+    with owner_lock(folder):
+        if read_run(folder).state != "finished":
+            (folder / RESULT).unlink(missing_ok=True)
+            progress = _Progress(folder, should_stop, on_progress)
+            try:
+                progress.write("running")
+                _Training(folder, chosen, progress).complete()
+            except _Cancelled:
+                progress.write("cancelled")
+            except Diverged as error:
+                progress.write("diverged", str(error))
+            except Exception as error:
+                with suppress(OSError):  # a full disk may be the cause
+                    progress.write("crashed", str(error) if isinstance(error, HandspanError) else repr(error))
+    return read_run(folder)
+
+
+class _Progress:
+    def __init__(self, folder: Path, should_stop: Callable[[], bool], tell: Callable[[float, History], None]) -> None:
+        self._folder, self._should_stop, self._tell = folder, should_stop, tell
+        self.history: History = {}
+        self._done, self._due = 0.0, 0.0
+
+    def update(self, done: float) -> None:
+        self._done = done
+        if time.monotonic() > self._due:
+            if self._should_stop():
+                raise _Cancelled
+            self.write("running")
+            self._tell(done, self.history)
+            self._due = time.monotonic() + _REPORT_SECONDS
+
+    def write(self, state: State, message: str = "") -> None:
+        write_json(self._folder / PROGRESS, {"state": state, "message": message, "done": self._done, "history": self.history})
+
+
+class _Training:
+    def __init__(self, folder: Path, device: torch.device, progress: _Progress) -> None:
+        self._folder, self._device, self._progress = folder, device, progress
+        self._config = config = read_config(folder)
+        self._dataset = config.open_dataset()
+        share = config.recipe.validation_share
+        self._train, self._validation, self._test = split_dataset(self._dataset.samples, config.split, config.fold, share)
+        self._everything = sorted([*self._train, *self._validation], key=lambda sample: sample.id)
+        self._refits = config.recipe.refit or config.split == "all"
+        if self._refits:
+            self._validation = strangers_part(self._everything, share) if share else []
+            self._train = without(self._everything, self._validation)
+            self._refits = bool(self._validation)
+
+    def complete(self) -> None:
+        model, history, seconds = self._fit_and_refit() if self._refits else self._fit_once()
+        result = {
+            "seconds": round(seconds, 3),
+            "parameters": model.network.parameter_count,
+            "device": self._device.type,
+            "precision": "bfloat16" if has_bfloat16(self._device) else "float32",
+            "train_samples": len(self._everything if self._refits else self._train),
+            "validation_samples": len(self._validation),
+            "calibrated_on_strangers": self._validates_on_strangers(),
+            "test": score_samples(model, self._dataset, self._test) if self._test else None,
+            "weights": _weight_histograms(model.network),
+            "history": history,
+        }
+        model.save(self._folder / WEIGHTS)
+        write_json(self._folder / RESULT, result)  # last: it is what makes the run finished
+        for leftover in (PROGRESS, _CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL):
+            (self._folder / leftover).unlink(missing_ok=True)
+        for partial in self._folder.glob(".*.partial"):
+            partial.unlink()
+
+    def _fit_once(self) -> tuple[Model, History, float]:
+        def on_step(history: History) -> None:
+            self._progress.history = history
+            self._progress.update(len(history["seconds"]) / self._config.recipe.epochs / (1 + self._refits))
+
+        model, history = self._fit(self._train, self._validation, _CHECKPOINT, on_step)
+        if self._validation:
+            logits, _, descriptions = run_network(model.network, self._inputs(model.network, self._validation))
+            targets, strangers = self._targets(self._validation), self._validates_on_strangers()
+            model = replace(model, calibration=model.calibration.measured_on(logits, descriptions, targets, strangers))
+        return model, history, history["seconds"][-1]
+
+    def _fit_and_refit(self) -> tuple[Model, History, float]:
+        """A rehearsal without the validation part measures how sure to be. The real fit then uses everything."""
+        if not (self._folder / _REHEARSAL).exists():
+            model, history, _ = self._fit_once()
+            measured = {"temperature": model.calibration.temperature, "reach": model.calibration.reach}
+            write_tensors(self._folder / _REHEARSAL, measured, history)
+        measured, history = read_tensors(self._folder / _REHEARSAL)
+        self._progress.history = history
+
+        def on_step(refit: History) -> None:
+            self._progress.update((1 + len(refit["seconds"]) / self._config.recipe.epochs) / 2)
+
+        model, refit = self._fit(self._everything, [], _REFIT_CHECKPOINT, on_step)
+        model = replace(model, calibration=replace(model.calibration, **measured))
+        return model, history, history["seconds"][-1] + refit["seconds"][-1]
+
+    def _fit(
+        self, train: Sequence[Sample], validation: Sequence[Sample], checkpoint: str, on_step: Callable[[History], None]
+    ) -> tuple[Model, History]:
+        config = self._config
+        torch.manual_seed(config.seed)
+        network = build_network(config.recipe, len(config.labels))
+        if config.init:
+            try:
+                network.load_pretrained(read_pretrained(Path(config.init)))
+            except (RuntimeError, KeyError) as error:
+                raise HandspanError(f"The weights in {config.init} do not fit {config.recipe.name}.") from error
+        fit = Fit(network, config.recipe, self._dataset, train, validation, self._device)
+        history = fit.run(config.seed, self._folder / checkpoint, on_step)
+        described = _spread(train, max(20, _MOST_DESCRIBED // len(config.labels)))
+        descriptions = run_network(network, self._inputs(network, described)).descriptions
+        calibration = summarise(self._dataset.kind, descriptions, self._targets(described), len(config.labels))
+        return Model(config, network, calibration, marks(self._everything)), history
+
+    def _inputs(self, network: Network, samples: Sequence[Sample]) -> Any:
+        return Inputs(network, self._dataset, samples, self._device).in_batches()
+
+    def _targets(self, samples: Sequence[Sample]) -> torch.Tensor:
+        classes = {label: index for index, label in enumerate(self._config.labels)}
+        return torch.tensor([classes[sample.label] for sample in samples])
+
+    def _validates_on_strangers(self) -> bool:
+        signers = {sample.signer for sample in self._validation}
+        return bool(signers) and signers.isdisjoint(sample.signer for sample in self._train)
+
+
+def _spread(samples: Sequence[Sample], per_sign: int) -> list[Sample]:
+    """At most `per_sign` of each sign, taking from its signers in turn."""
+    turns: dict[tuple[str, str], int] = {}
+    by_sign: dict[str, list[tuple[int, Sample]]] = {}
+    for sample in sorted(samples, key=lambda sample: sample.key):
+        turn = turns[sample.label, sample.signer] = turns.get((sample.label, sample.signer), 0) + 1
+        by_sign.setdefault(sample.label, []).append((turn, sample))
+    return [sample for queue in by_sign.values() for _, sample in sorted(queue, key=lambda row: row[0])[:per_sign]]
+
+
+def _weight_histograms(network: Network) -> dict[str, Any]:
+    layers = {}
+    for name, weights in network.named_parameters():
+        if weights.dim() > 1:
+            magnitudes = weights.detach().flatten()[:: 1 + weights.numel() // 10**6].abs().cpu().numpy()
+            exponents = np.log10(magnitudes + 1e-30).clip(_MAGNITUDE_EDGES[0], _MAGNITUDE_EDGES[-1])
+            layers[name.removesuffix(".weight")] = np.histogram(exponents, _MAGNITUDE_EDGES)[0].tolist()
+    return {"log10_edges": _MAGNITUDE_EDGES.tolist(), "layers": layers}
