@@ -2,6 +2,6 @@
 
 from handspan.media.frames import MAX_SIDE, Frame, Pixels
 from handspan.media.pictures import is_picture, read_picture
-from handspan.media.video import read_video
+from handspan.media.video import read_video, stated_duration
 
-__all__ = ["MAX_SIDE", "Frame", "Pixels", "is_picture", "read_picture", "read_video"]
+__all__ = ["MAX_SIDE", "Frame", "Pixels", "is_picture", "read_picture", "read_video", "stated_duration"]

@@ -29,15 +29,15 @@ def is_picture(path: Path) -> bool:
     return True
 
 
-def read_picture(source: Path | bytes, max_side: int = MAX_SIDE) -> Pixels:
+def read_picture(source: Path | bytes, max_side: int = MAX_SIDE, max_megapixels: float = MAX_MEGAPIXELS) -> Pixels:
     """The picture as a viewer would show it, no larger than `max_side`."""
-    too_large = HandspanError(f"The picture is larger than the limit of {MAX_MEGAPIXELS} megapixels.")
+    too_large = HandspanError(f"The picture is larger than the limit of {max_megapixels:g} megapixels.")
     file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else open_file(source)
     try:
         with file, Image.open(file, formats=FORMATS) as image:
             shrink = min(1, max_side / max(image.size))
             image.draft("RGB", (round(image.width * shrink) or 1, round(image.height * shrink) or 1))
-            if image.width * image.height > MAX_MEGAPIXELS * 1e6:
+            if image.width * image.height > max_megapixels * 1e6:
                 raise too_large
             ImageOps.exif_transpose(image, in_place=True)
             rgb = _as_rgb(image)

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -19,16 +20,28 @@ _DAMAGED = "The video is damaged or cut short."
 
 def read_video(path: Path, max_side: int = MAX_SIDE) -> Iterator[Frame]:
     """Every frame, upright and no larger than `max_side`, one at a time."""
+    with _opened(path) as container:
+        try:
+            yield from _decode(container, max_side)
+        except (av.FFmpegError, OSError) as error:
+            raise HandspanError(_DAMAGED) from error
+
+
+def stated_duration(path: Path) -> float:
+    """In seconds, from the header alone. A browser's recording states none, which gives 0."""
+    with _opened(path) as container:
+        return (container.duration or 0) / av.time_base
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
     with open_file(path) as file:
         try:
             container = av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
         except (av.FFmpegError, OSError) as error:
             raise HandspanError("This is not a picture or a video, or it is damaged or cut short.") from error
         with container:
-            try:
-                yield from _decode(container, max_side)
-            except (av.FFmpegError, OSError) as error:
-                raise HandspanError(_DAMAGED) from error
+            yield container
 
 
 def _decode(container: InputContainer, max_side: int) -> Iterator[Frame]:

@@ -87,6 +87,10 @@ class Network(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self.head(self.embed(features))
 
+    def training_logits(self, features: Tensor) -> Tensor:
+        """(members, batch, classes). Each member of an ensemble must learn on its own, or they would not differ."""
+        return self(features)[None]
+
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Logits and embeddings, averaged over the views."""
         views = self.views(inputs)

@@ -16,7 +16,7 @@ from handspan.networks.hand_geometry import KNUCKLES, finger_shapes, normalised,
 _REACH = ((0.33, 0.62, 0.88), (0.4, 0.65, 0.86), (0.44, 0.72, 0.95), (0.41, 0.67, 0.89), (0.33, 0.53, 0.72))
 # How far each leans towards the thumb's side when the hand is spread, in radians.
 _SPREAD = (0.95, 0.22, 0.0, -0.2, -0.5)
-_UNLIKE = 0.42
+_UNLIKE = 0.3
 _MOST_REFERENCES = 4000
 
 

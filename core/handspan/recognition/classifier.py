@@ -62,18 +62,17 @@ class Classifier:
             self._lessons.add(example.label, self._untaught([example.landmarks])[0])
         self.examples += accepted
 
-    def forget(self, label: str) -> None:
-        self.examples = [example for example in self.examples if example.label != label]
-        self._lessons.remove(label)
-
     def lookalike(self, label: str, signs: Sequence[Landmarks]) -> str | None:
         """Another sign that most of these examples of `label` are too close to, if there is one."""
         rivals = [self._lessons.rival(label, guess) for guess in self._untaught(signs)]
         return next((rival for rival in rivals if rival and rivals.count(rival) > len(rivals) / 2), None)
 
-    def _check(self, landmarks: Landmarks) -> None:
+    def check_teachable(self) -> None:
         if self.model.network.reads_pixels:
             raise HandspanError("This model reads pixels, and taught signs hold none; choose a landmark model.")
+
+    def _check(self, landmarks: Landmarks) -> None:
+        self.check_teachable()
         if (landmarks.scope == "hands") != (self.model.config.kind == "still"):
             needs = "handshapes, and these signs move" if landmarks.scope == "body" else "moving signs, and these are still"
             raise HandspanError(f"This model reads {needs}; choose another model.")

@@ -34,9 +34,6 @@ class Lessons:
         # Turned the same way as the first, so that they can be averaged.
         examples.append(guess.description[_apart(guess, np.stack(alike[:1])).argmin() if alike else 0])
 
-    def remove(self, label: str) -> None:
-        self._taught.pop(label, None)
-
     def revised(self, guess: Guess) -> Guess:
         distances = self._distances(guess)
         if not distances or min(distances.values()) > _REACH[self._kind]:

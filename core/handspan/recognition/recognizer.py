@@ -7,6 +7,7 @@ import numpy as np
 from handspan.datasets.examples import Example
 from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
+from handspan.labels import STROKES
 from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, open_tracker
 from handspan.media import is_picture, read_picture, read_video
 from handspan.recognition.classifier import Classifier
@@ -42,6 +43,10 @@ class Recognizer:
     def kind(self) -> str:
         """"still" if it reads handshapes, and "clip" if it reads moving signs."""
         return self.classifier.model.config.kind
+
+    def stroke_of(self, label: str | None) -> str | None:
+        """J or Z, if this model reads `label` as that movement."""
+        return label.upper() if label and self.classifier.model.config.recipe.strokes and label.upper() in STROKES else None
 
     def recognize(self, source: Source, on_frame: Callable[[float], None] = lambda time: None) -> Reading:
         """A picture or video file, or an RGB array. `on_frame` hears how far into a video it is, and may raise."""

@@ -1,6 +1,7 @@
 """Reading studies: folders in the workspace, and results kept as one file, as the bundled ones are."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -101,3 +102,13 @@ def _thinned(history: History) -> dict[str, Sequence[Any]]:
     # Denser at the start, where curves move fastest.
     kept = np.unique((np.linspace(0, 1, _KEPT_EPOCHS) ** 1.7 * (count - 1)).round().astype(int)).tolist() if count else []
     return {"epoch": [index + 1 for index in kept]} | {name: [values[i] for i in kept] for name, values in history.items()}
+
+
+def runs_in_comparisons() -> set[str]:
+    """The names of the runs that are one of several in a study."""
+    names: set[str] = set()
+    for folder in workspace.folders_holding(STUDY, workspace.studies_folder()):
+        with suppress(HandspanError, KeyError):
+            runs = read_json(folder / STUDY)["runs"]
+            names.update(runs if len(runs) > 1 else ())
+    return names

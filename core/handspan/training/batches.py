@@ -15,7 +15,7 @@ from handspan.training.inputs import Inputs
 # Beyond this many, one signer's samples of one sign are mostly neighbouring frames, and add no weight.
 _USEFUL_REPEATS = 30
 _STROKE_WEIGHT = 0.05
-_NON_SIGN_SHARE = 0.1
+_NON_SIGN_SHARE = 0.25
 _NON_SIGN_POOL = 5000
 # Augmenting many small batches at once saves most of the time that torch spends per call.
 _CHUNK_VALUES = 2**17

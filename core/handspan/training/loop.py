@@ -42,6 +42,8 @@ class Fit:
         torch.set_flush_denormal(True)
         self._network, self._recipe = network.to(device), recipe
         self._precision = mixed_precision(device)
+        # Time on a core, so that a run is not called slow because another ran beside it.
+        self._clock = time.thread_time if device.type == "cpu" else time.monotonic
         self._optimizer = build_optimizer(network, recipe)
         classes = {label: index for index, label in enumerate(dataset.labels)}
         targets = torch.tensor([classes[sample.label] for sample in (*train, *validation)], device=device)
@@ -55,14 +57,14 @@ class Fit:
         history: History = load_checkpoint(checkpoint, self._network, self._optimizer) or {"seconds": []}
         next_save = time.monotonic() + _CHECKPOINT_SECONDS
         for epoch in range(len(history["seconds"]), self._recipe.epochs):
-            started = time.monotonic()
+            started = self._clock()
             # Seeded by epoch, so that a resumed run draws what an uninterrupted one would.
             torch.manual_seed(seed * 100_003 + epoch + 1)
             figures = self._train_epoch(epoch, history, on_step)
             if not math.isfinite(figures["loss"]):
                 raise Diverged(f"The loss stopped being a number in epoch {epoch + 1}; lower the learning rate.")
             figures |= {f"validation_{name}": value for name, value in self._validate().items()}
-            figures["seconds"] = sum(history["seconds"][-1:]) + time.monotonic() - started
+            figures["seconds"] = sum(history["seconds"][-1:]) + self._clock() - started
             for name, value in figures.items():
                 history.setdefault(name, []).append(float(f"{value:.5g}"))
             if (now := time.monotonic()) > next_save:
@@ -74,15 +76,16 @@ class Fit:
 
     def step(self, features: Tensor, targets: Tensor) -> Tensor:
         with self._precision:
-            logits = self._network(features)
+            logits = self._network.training_logits(features)
         logits = logits.float()
-        cross_entropy(logits, targets, label_smoothing=self._recipe.label_smoothing).backward()
+        loss = cross_entropy(logits.flatten(0, 1), targets.repeat(len(logits)), label_smoothing=self._recipe.label_smoothing)
+        loss.backward()
         self._network.penalise()
         if self._recipe.gradient_clip:
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), self._recipe.gradient_clip)
         self._optimizer.step()
         self._optimizer.zero_grad()
-        return logits.detach()
+        return logits.detach()[0]
 
     def _train_epoch(self, epoch: int, history: History, on_step: Callable[[History], None]) -> dict[str, float]:
         self._network.train()

@@ -16,8 +16,8 @@ from handspan.training.calibration import Calibration
 from handspan.training.checkpoints import read_tensors, under, write_tensors
 from handspan.training.runs import WEIGHTS, RunConfig, read_config
 
-# A network's "none of these" must be this sure. Wrongly declining a letter costs more than naming a non-sign.
-_SURELY_NO_SIGN = 0.6
+# Made-up non-signs only resemble real ones, so a network's "none of these" is heeded well before it is a majority.
+_NO_SIGN = 0.3
 
 
 class Outputs(NamedTuple):
@@ -68,7 +68,7 @@ class Model:
         placed = self.calibration.placed(descriptions)
         is_near = self.calibration.distances(placed, logits.argmax(1)) <= self.calibration.reach
         probabilities = (logits / self.calibration.temperature).softmax(1)
-        return Scores(logits, probabilities, is_near & (no_sign < _SURELY_NO_SIGN), placed)
+        return Scores(logits, probabilities, is_near & (no_sign < _NO_SIGN), placed)
 
     def save(self, path: Path, notes: object = None) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}

@@ -16,35 +16,44 @@ _SURE = 0.9
 _TURN = cmath.rect(1, 0.15)
 _VIEWS = ((1, True), (1.1 * _TURN, False), (1.1 / _TURN, True), (0.95 / _TURN, False), (0.95 * _TURN, True))
 _MOST_PALMS = 3
+_SKIN_TINT = (1.1, 0.88, 0.74)
 
 
 def find_hands(pixels: Pixels) -> list[Hand]:
     """Up to two hands, the surest first."""
+    pixels = _coloured(pixels)
     hands: list[Hand] = []
-    for palms, least in _searches(pixels):
+    for picture, palms, least in _searches(pixels):
         for palm in palms[:_MOST_PALMS]:
             if not any(palm.is_near(hand.region, 0.2) for hand in hands if hand.presence > _SURE):
-                hand = _read_closely(pixels, palm)
+                hand = _read_closely(picture, palm)
                 hands += [hand] if hand and hand.presence > least else []
         if any(hand.presence > _SURE for hand in hands):
             break
-    best, *others = sorted(hands, key=lambda hand: -hand.presence) or [None]
-    if best is None:
-        return []
-    return [best, *[hand for hand in others if hand and not hand.region.is_near(best.region, 0.25)][:1]]
+    hands.sort(key=lambda hand: -hand.presence)
+    return hands[:1] + [hand for hand in hands[1:] if not hand.region.is_near(hands[0].region, 0.25)][:1]
 
 
-def _searches(pixels: Pixels) -> Iterator[tuple[list[Region], float]]:
+def _coloured(pixels: Pixels) -> Pixels:
+    """The networks lean on the colour of skin, so a grey picture is tinted with it."""
+    is_grey = np.ptp(pixels[::8, ::8], axis=-1).mean() < 3
+    return cv2.transform(pixels, np.diag(_SKIN_TINT)) if is_grey else pixels
+
+
+def _searches(pixels: Pixels) -> Iterator[tuple[Pixels, list[Region], float]]:
     """Ever more far-fetched places for a hand, with the presence that it takes to believe each."""
     whole = Region.whole(pixels)
     # The palm detector misses a hand that fills the picture, so step back from it.
     for view in (whole, whole.varied(1.6, mirrored=True), whole.varied(2.4), whole.varied(mirrored=True)):
-        yield list(find_palms(pixels, view, 0.3)), PRESENT
-    # And one that is far away, so look at the picture in overlapping parts.
+        yield pixels, list(find_palms(pixels, view, 0.3)), PRESENT
+    if pixels.mean() < 110:
+        brighter = np.sqrt(np.arange(256) * 255).astype(np.uint8)[pixels]
+        yield brighter, list(find_palms(brighter, whole.varied(1.2), 0.3)), 0.7
+    # It also misses one that is far away, so look at the picture in overlapping parts.
     height, width = pixels.shape[:2]
     for x, y in ((0.3, 0.3), (0.7, 0.3), (0.3, 0.7), (0.7, 0.7)):
-        yield list(find_palms(pixels, Region(complex(x * width, y * height), whole.right * 0.6), 0.5)), 0.8
-    yield [whole.varied(1.3 * turn) for turn in (1, 1j, -1j)], _SURE
+        yield pixels, list(find_palms(pixels, Region(complex(x * width, y * height), whole.right * 0.6), 0.5)), 0.8
+    yield pixels, [whole.varied(1.3 * turn) for turn in (1, 1j, -1j)], _SURE
 
 
 def _read_closely(pixels: Pixels, palm: Region) -> Hand | None:

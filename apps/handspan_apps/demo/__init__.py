@@ -1,0 +1,1 @@
+"""The Gradio app: live reading, teaching and practice at the camera, and uploads."""

@@ -1,0 +1,73 @@
+"""The models that the demo offers. Each is loaded once, and its weights are shared by every visitor."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from handspan import Recognizer, workspace
+from handspan.datasets.examples import Example
+from handspan.errors import HandspanError
+from handspan.studies.records import runs_in_comparisons
+from handspan.training.catalog import find_model, published_models, trained_models
+from handspan.training.publishing import stored_examples
+from handspan.training.runs import WEIGHTS, read_config
+from handspan_apps.demo.gpu import IS_ZERO_GPU
+
+_LOADED_AT_ONCE = 6
+
+
+class ModelShelf:
+    def __init__(self, default: str, device: str, tracker: str | None, is_public: bool) -> None:
+        self.is_public = is_public
+        self._device, self._tracker = "cpu" if IS_ZERO_GPU else device, tracker
+        self._default_folder = find_model(default)
+        self.default = self._default_folder.name if Path(default).exists() else default
+        self.recognizer(self.default)
+
+    def choices(self) -> list[tuple[str, str]]:
+        """(what to show, name). The hundreds of runs in a study are left out until one is published."""
+        hidden = set() if self.is_public else runs_in_comparisons()
+        choices = []
+        for name, folder in self._folders().items():
+            if name == self.default or name not in hidden:
+                try:
+                    config = read_config(folder)
+                except HandspanError:
+                    continue
+                signs = "moving signs" if config.kind == "clip" else "handshapes"
+                choices.append((f"{name} · {len(config.labels)} {signs}", name))
+        return choices
+
+    def recognizer(self, name: str) -> Recognizer:
+        """One that belongs to the caller alone."""
+        return _load(*self._locate(name), self._device, self._tracker).fork()
+
+    def examples(self, name: str) -> list[Example]:
+        return _examples(*self._locate(name))
+
+    def warm_up(self) -> None:
+        """Compile the tracker before the first visitor has to wait for it."""
+        with self.recognizer(self.default).stream() as stream:
+            stream.feed(np.zeros((48, 64, 3), np.uint8), 0)
+
+    def _folders(self) -> dict[str, Path]:
+        """A visitor names one of these, and never a path. In public, the owner's runs are not among them."""
+        folders = published_models() + ([] if self.is_public else trained_models())
+        return {self.default: self._default_folder} | {folder.name: folder for folder in folders}
+
+    def _locate(self, name: str) -> tuple[Path, int]:
+        folder = self._folders().get(name) if workspace.is_safe_name(name) or name == self.default else None
+        if folder is None or not (folder / WEIGHTS).exists():
+            raise HandspanError("That model is not on offer here; choose another.")
+        return folder, (folder / WEIGHTS).stat().st_mtime_ns
+
+
+@lru_cache(_LOADED_AT_ONCE)
+def _load(folder: Path, modified: int, device: str, tracker: str | None) -> Recognizer:
+    return Recognizer(folder, device=device, tracker=tracker)
+
+
+@lru_cache(_LOADED_AT_ONCE)
+def _examples(folder: Path, modified: int) -> list[Example]:
+    return stored_examples(folder)

@@ -1,0 +1,85 @@
+"""The demo's server-drawn parts. Every label is escaped: it is the user's text."""
+
+import base64
+import io
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+from PIL import Image
+
+from handspan import Recognizer
+from handspan.datasets.examples import Example
+from handspan.media import read_picture
+from handspan.recognition.results import Reading, Top
+from handspan.recognition.subtitles import SUBTITLE_FORMATS, subtitles
+from handspan_apps.drawing import overlay_svg, skeleton_svg
+
+_SHOWN_SIDE = 640
+_MOST_CHART_SIGNS = 200
+
+
+def notice(text: str, kind: str = "hint") -> str:
+    return f'<p class="hs-notice hs-{kind}" role="status">{escape(text)}</p>'
+
+
+def reading_html(reading: Reading, file: Path) -> str:
+    nothing = "A hand, but no sign that this model knows" if reading.top else "No hand was found"
+    text = f'<p class="hs-result" dir="auto">{escape(reading.text)}</p>' if reading.text else notice(nothing)
+    guesses = f"<h3>{'Best' if reading.text else 'Nearest'} guesses</h3>{_bars(reading.top)}" if reading.top else ""
+    if reading.duration is None:
+        return f'<div class="hs-columns">{_picture(reading, file)}<div class="hs-card">{text}{guesses}</div></div>'
+    extras = _timeline(reading) + _downloads(reading, file.stem) if reading.segments else ""
+    return f'<div class="hs-card">{text}{extras}{guesses}</div>'
+
+
+def _bars(top: Top) -> str:
+    rows = (f'<li><bdi>{escape(label)}</bdi><i style="--p:{p:.3f}"></i><span>{p:.0%}</span></li>' for label, p in top)
+    return f'<ol class="hs-top">{"".join(rows)}</ol>'
+
+
+def _picture(reading: Reading, file: Path) -> str:
+    """Inside the page, so that no copy stays on the server."""
+    assert reading.points is not None
+    picture, jpeg = Image.fromarray(read_picture(file, _SHOWN_SIDE)), io.BytesIO()
+    picture.save(jpeg, "JPEG", quality=85)
+    overlay = overlay_svg(reading.points, picture.width / picture.height)
+    return f'<div class="hs-photo"><img alt="Your picture" src="{_data(jpeg.getvalue(), "image/jpeg")}">{overlay}</div>'
+
+
+def _timeline(reading: Reading) -> str:
+    length = max(reading.duration or 0, 1e-3)
+    marks = "".join(
+        f'<bdi style="left:{s.start / length:.2%};width:{(s.end - s.start) / length:.2%}" '
+        f'title="{escape(s.label)}: {s.start:.1f} to {s.end:.1f} s, {s.confidence:.0%}">{escape(s.label)}</bdi>'
+        for s in reading.segments
+    )
+    width = sum(18 + 9 * len(segment.label) for segment in reading.segments) * 1.5
+    scale = f'<p class="hs-scale"><span>0 s</span><span>{length:.1f} s</span></p>'
+    return f'<div class="hs-scroll"><div style="min-width:{width}px"><div class="hs-timeline">{marks}</div>{scale}</div></div>'
+
+
+def _downloads(reading: Reading, name: str) -> str:
+    files = {"txt": reading.text + "\n"} | {format: subtitles(reading.segments, format) for format in SUBTITLE_FORMATS}
+    titles = {"txt": "Text", "srt": "SRT", "vtt": "WebVTT"}
+    links = "".join(
+        f'<a class="hs-button" download="{escape(name)}.{suffix}" '
+        f'href="{_data(content.encode(), "application/octet-stream")}">Download {titles[suffix]}</a>'
+        for suffix, content in files.items()
+    )
+    return f'<div class="hs-row">{links}</div>'
+
+
+def _data(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def chart_html(recognizer: Recognizer, examples: Sequence[Example]) -> str:
+    drawn = dict([*examples, *recognizer.classifier.examples][:_MOST_CHART_SIGNS])
+    cells = "".join(
+        f"<figure>{skeleton_svg(drawn[label], stroke=recognizer.stroke_of(label), face_right=True) if label in drawn else ''}"
+        f'<figcaption dir="auto">{escape(label)}</figcaption></figure>'
+        for label in recognizer.labels
+    )
+    hint = "Drawn from real hands' landmarks; the thumb is orange. Either hand will do." if drawn else "The signs that this model knows."
+    return f'{notice(hint)}<div class="hs-chart">{cells}</div>'
