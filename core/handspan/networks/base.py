@@ -24,6 +24,9 @@ class Network(nn.Module):
     # Has one more output, for "none of these", and makes its examples in `non_signs`.
     learns_non_signs: ClassVar[bool] = False
 
+    # For forms: the values that each text setting may have.
+    choices: ClassVar[dict[str, tuple[str, ...]]] = {}
+
     settings: Any
     head: nn.Module
 
@@ -78,6 +81,11 @@ class Network(nn.Module):
     def settings_for_data(cls, dataset: Dataset) -> dict[str, Any]:
         """The settings that a dataset calls for, unless the recipe gives its own."""
         return {}
+
+    @classmethod
+    def layer_rows(cls, settings: dict[str, Any]) -> list[dict[str, Any]]:
+        """The settings that have a value for each layer, as one row for each."""
+        return []
 
     @property
     def hands(self) -> int:

@@ -1,6 +1,7 @@
 """The published attention BiLSTM. Each setting removes one of its parts, for the `words` study."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ _ALL = np.arange(FACE.stop)
 _GROUPS = (_ALL[POSE][[*SHOULDERS, *ELBOWS, *WRISTS]], _ALL[FACE], _ALL[LEFT_HAND], _ALL[RIGHT_HAND])
 _GROUP_WIDTHS = (40, 88, 128, 128)
 _FACE_GROUP = 1
+_POOLINGS = ("attention", "mean", "last")
 _POINTS = np.concatenate(_GROUPS)
 _MIRROR = [_POINTS.tolist().index(point) for point in MIRROR_ORDER[_POINTS]]
 
@@ -35,7 +37,7 @@ class Settings:
     dropout: float = 0.5
 
     def __post_init__(self) -> None:
-        if self.pooling not in ("attention", "mean", "last"):
+        if self.pooling not in _POOLINGS:
             raise HandspanError("pooling must be attention, mean or last.")
         if not (1 <= self.depth <= 12 and 0 <= self.dropout < 1):
             raise HandspanError("depth must be 1 to 12, and dropout at least 0 and less than 1.")
@@ -44,6 +46,7 @@ class Settings:
 class AttentionBiLSTM(Network):
     kind = "clip"
     Settings = Settings
+    choices: ClassVar = {"pooling": _POOLINGS}
     jitters = True
     input_description = (
         "(batch, 50, 176, 4): x, y, z and visibility of both shoulders, elbows and wrists, 128 face contour "

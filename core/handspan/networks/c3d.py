@@ -1,7 +1,7 @@
 """C3D: 3D convolutions over 16 crops of the signer."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -37,6 +37,7 @@ class Settings:
     width: float = 1.0  # of every layer, relative to the published network
     dropout: float = 0.5
     batch_norm: bool = False
+    half_size: bool = False  # 56 pixels a side, for a quarter of the work
     motion: bool = False  # subtract each clip's mean frame, and with it much of who is signing where
     checkpoint: str = ""  # whose pools and input convention to use
 
@@ -50,6 +51,7 @@ class Settings:
 class C3D(Network):
     kind = "clip"
     Settings = Settings
+    choices: ClassVar = {"checkpoint": ("", *CHECKPOINTS)}
     reads_pixels = True
     input_description = "(batch, 16, 112, 112, 3), uint8: evenly spaced RGB frames of the sign, cropped to the signer."
 
@@ -60,14 +62,14 @@ class C3D(Network):
         for index, widths in enumerate(_BLOCKS):
             for width in widths:
                 outputs = round(width * settings.width)
-                self.layers.append(nn.Conv3d(channels, outputs, 3, padding=1))
+                self.layers.append((_ShortConv3d if index == len(_BLOCKS) - 1 else nn.Conv3d)(channels, outputs, 3, padding=1))
                 self.layers.extend([nn.BatchNorm3d(outputs)] if settings.batch_norm else [])
                 self.layers.append(nn.ReLU(inplace=True))
                 channels = outputs
             self.layers.extend(_pooling(index, as_checkpoints=bool(settings.checkpoint)))
         dense = round(_DENSE * settings.width)
         self.layers.append(nn.Flatten())
-        for inputs in (channels * 4 * 4, dense):
+        for inputs in (channels * (2 if settings.half_size else 4) ** 2, dense):
             self.layers.extend([nn.Linear(inputs, dense), nn.ReLU(), nn.Dropout(settings.dropout)])
         self.head = nn.Linear(dense, classes)
         for layer in self._weighted():
@@ -95,6 +97,8 @@ class C3D(Network):
 
     def features(self, inputs: Tensor) -> Tensor:
         clips = inputs.float()
+        if self.settings.half_size:
+            clips = sum(clips[:, :, row::2, column::2] for row in (0, 1) for column in (0, 1)) / 4  # type: ignore[assignment]
         if checkpoint := CHECKPOINTS.get(self.settings.checkpoint):
             clips = (clips.flip(-1) if checkpoint.is_bgr else clips) - clips.new_tensor(checkpoint.mean)
         elif self.settings.motion:
@@ -119,6 +123,14 @@ class C3D(Network):
         for layer, name in zip(self._weighted(), CHECKPOINTS[layout["checkpoint"]].layers, strict=True):
             layer.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
         return None
+
+
+class _ShortConv3d(nn.Conv3d):
+    """For the last block's two frames: oneDNN's bfloat16 weight gradient is garbage for clips shorter than the kernel."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float() if input.device.type == "cpu" else input)
 
 
 def _pooling(block: int, as_checkpoints: bool) -> list[nn.Module]:

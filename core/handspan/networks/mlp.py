@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -43,26 +44,31 @@ class Settings:
 class MLP(Network):
     kind = "still"
     Settings = Settings
+    choices: ClassVar = {"activations": tuple(ACTIVATIONS)}
     input_description = "(batch, 21, 2): one hand's x and y, y down, with equal units on both axes."
 
     def __init__(self, settings: Settings, classes: int) -> None:
         super().__init__(settings, classes)
         self.layers = nn.Sequential()
         self._penalties: list[tuple[nn.Linear, float, float]] = []
-        for index, (inputs, outputs) in enumerate(pairwise((42, *settings.widths))):
-            l1, l2, dropout, batch_norm = (
-                values[index] if index < len(values) else 0
-                for values in (settings.l1, settings.l2, settings.dropout, settings.batch_norm)
-            )
-            dense = _dense(inputs, outputs)
-            self.layers.extend([dense, ACTIVATIONS[settings.activations[: index + 1][-1]]()])
-            if batch_norm:
-                self.layers.append(nn.BatchNorm1d(outputs, eps=1e-3, momentum=0.01))  # Keras's defaults
-            if dropout:
-                self.layers.append(_Dropout(dropout))
-            if l1 or l2:
-                self._penalties.append((dense, l1, l2))
+        for layer, shape in zip(self.layer_rows(vars(settings)), pairwise((42, *settings.widths)), strict=True):
+            dense = _dense(*shape)
+            self.layers.extend([dense, ACTIVATIONS[layer["activations"]]()])
+            if layer["batch_norm"]:
+                self.layers.append(nn.BatchNorm1d(layer["widths"], eps=1e-3, momentum=0.01))  # Keras's defaults
+            if layer["dropout"]:
+                self.layers.append(_Dropout(layer["dropout"]))
+            if layer["l1"] or layer["l2"]:
+                self._penalties.append((dense, layer["l1"], layer["l2"]))
         self.head = _dense(settings.widths[-1], classes)
+
+    @classmethod
+    def layer_rows(cls, settings: dict[str, Any]) -> list[dict[str, Any]]:
+        rest = {"widths": 0, "activations": settings["activations"][-1], "l1": 0.0, "l2": 0.0, "dropout": 0.0, "batch_norm": False}
+        return [
+            {name: settings[name][index] if index < len(settings[name]) else value for name, value in rest.items()}
+            for index in range(len(settings["widths"]))
+        ]
 
     def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
         return np.nan_to_num(hands_by_prominence(landmarks.points[0])[0, :, :2])

@@ -53,7 +53,7 @@ _OURS: dict[str, Any] = {
 _HANDSHAPE = Recipe(
     "handshape", "handshape", epochs=30, batch_size=256, learning_rate=4e-3, weight_decay=0.05, draws_per_sign=400, **_OURS
 )
-_MOTION = Recipe("motion", "motion", epochs=40, batch_size=32, learning_rate=3e-3, weight_decay=0.1, draws_per_sign=20, **_OURS)
+_MOTION = Recipe("motion", "motion", epochs=35, batch_size=32, learning_rate=3e-3, weight_decay=0.1, draws_per_sign=20, **_OURS)
 _BILSTM = Recipe(
     "bilstm", "bilstm", epochs=60, batch_size=64, weight_decay=1e-4, gradient_clip=1, schedule="plateau", augment=True
 )
@@ -71,7 +71,8 @@ _C3D = Recipe(
 _C3D_SMALL = varied(
     _C3D,
     name="c3d-small",
-    width=0.125,
+    width=0.25,
+    half_size=True,
     batch_norm=True,
     motion=True,
     epochs=12,

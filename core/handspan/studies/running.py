@@ -1,22 +1,18 @@
 """Running a study's runs in parallel, from this process or from one that outlives it."""
 
 import os
-import subprocess
 import sys
-import threading
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from handspan import workspace
 from handspan.errors import HandspanError
+from handspan.processes import owner_lock, start_owner
 from handspan.storage import write_json
 from handspan.studies.records import CANCEL, Study, read_study
-from handspan.training.runs import PROGRESS, is_owned, owner_lock
+from handspan.training.runs import PROGRESS
 from handspan.workers import Crashed, core_count, run_tasks
-
-_START_SECONDS = 30
 
 
 def run_study(
@@ -67,18 +63,7 @@ def _train(name: str, home: Path, study: str, device: str, threads: int) -> str:
 
 
 def start_study(folder: Path) -> None:
-    """Run it in a process of its own, and return once that has taken over."""
-    if is_owned(folder):
-        return
-    with (folder / "log.txt").open("ab") as log:
-        command = [sys.executable, "-P", "-m", "handspan.studies.running", str(folder)]
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
-    threading.Thread(target=process.wait, daemon=True).start()
-    deadline = time.monotonic() + _START_SECONDS
-    while process.returncode is None and not is_owned(folder) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    if process.returncode:
-        raise HandspanError(f"The study could not start; {folder / 'log.txt'} says why.")
+    start_owner("handspan.studies.running", folder)
 
 
 def cancel_study(folder: Path) -> None:

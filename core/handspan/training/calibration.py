@@ -10,7 +10,7 @@ from handspan.datasets import Kind
 
 _PROTOTYPES_PER_SIGN: dict[Kind, int] = {"still": 10, "clip": 2}
 # The share of a stranger's correctly read signs that may be declined.
-_DECLINE_SHARE: dict[Kind, float] = {"still": 0.005, "clip": 0.02}
+_DECLINE_SHARE: dict[Kind, float] = {"still": 0.005, "clip": 0.01}
 # How far a stranger's sign may be when no stranger was there to measure it.
 _LEAST_REACH: dict[Kind, float] = {"still": 1.1, "clip": 1.15}
 _ENOUGH_STRANGERS = 40

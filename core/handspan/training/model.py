@@ -33,13 +33,15 @@ class Scores(NamedTuple):
     placed: Tensor  # (batch, alternatives, size), in the space of the calibration's prototypes
 
 
+def network_outputs(network: Network, inputs: Tensor) -> Outputs:
+    logits, embeddings = network.predict(inputs)
+    no_sign = 1 - logits.softmax(1)[:, : network.classes].sum(1)
+    return Outputs(logits[:, : network.classes], no_sign, network.describe(inputs, embeddings))
+
+
 @torch.inference_mode()
 def run_network(network: Network, batches: Iterable[Tensor]) -> Outputs:
-    rows = []
-    for inputs in batches:
-        logits, embeddings = network.predict(inputs)
-        no_sign = logits.softmax(1)[:, network.classes :].sum(1)
-        rows.append([x.cpu() for x in (logits[:, : network.classes], no_sign, network.describe(inputs, embeddings))])
+    rows = [[x.cpu() for x in network_outputs(network, inputs)] for inputs in batches]
     return Outputs(*(rows[0] if len(rows) == 1 else map(torch.cat, zip(*rows, strict=True))))
 
 
@@ -64,7 +66,10 @@ class Model:
         return next(self.network.parameters()).device
 
     def score(self, batches: Iterable[Tensor]) -> Scores:
-        logits, no_sign, descriptions = run_network(self.network, batches)
+        return self.judge(run_network(self.network, batches))
+
+    def judge(self, outputs: Outputs) -> Scores:
+        logits, no_sign, descriptions = outputs
         placed = self.calibration.placed(descriptions)
         is_near = self.calibration.distances(placed, logits.argmax(1)) <= self.calibration.reach
         probabilities = (logits / self.calibration.temperature).softmax(1)

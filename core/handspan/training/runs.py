@@ -8,12 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
 from handspan import workspace
 from handspan.datasets import Dataset, default_split, open_dataset, split_dataset
 from handspan.errors import HandspanError
 from handspan.networks import Recipe, completed, family
+from handspan.processes import is_owned
 from handspan.storage import read_json, write_json
 
 CONFIG, PROGRESS, RESULT, WEIGHTS = "config.json", "progress.json", "result.json", "model.safetensors"
@@ -103,19 +102,6 @@ def create_run(config: RunConfig) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     write_json(folder / CONFIG, asdict(config))
     return folder
-
-
-def owner_lock(folder: Path) -> FileLock:
-    """Held by the process at work in the folder. The system frees it when that process dies."""
-    return FileLock(folder / "owner.lock")
-
-
-def is_owned(folder: Path) -> bool:
-    try:
-        with owner_lock(folder).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
 
 
 @dataclass(frozen=True)

@@ -89,10 +89,10 @@ def list_files(source: Path) -> list[File]:
         files = list(_folder_files(source))
     else:
         return [File(str(source.parent), source.name)]
-    return sorted((f for f in files if not any(map(_is_clutter, f.path.parts))), key=lambda f: natural_order(str(f.path)))
+    return sorted((f for f in files if not any(map(is_clutter, f.path.parts))), key=lambda f: natural_order(str(f.path)))
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
@@ -100,7 +100,7 @@ def _folder_files(root: Path) -> Iterator[File]:
     visited = set()
     for folder, children, names in os.walk(root, followlinks=True):
         real = Path(folder).resolve()
-        children[:] = [] if real in visited else [child for child in children if not _is_clutter(child)]
+        children[:] = [] if real in visited else [child for child in children if not is_clutter(child)]
         if real not in visited:
             visited.add(real)
             yield from (File(str(root), Path(folder, name).relative_to(root).as_posix()) for name in names)

@@ -35,6 +35,7 @@ def import_sources(
     *,
     tracker: str = DEFAULT_TRACKER,
     signer: str | None = None,
+    label: str | None = None,
     language: str = "arabic",
     aspect: float = 1,
     most_per_signer: int | None = None,
@@ -52,7 +53,7 @@ def import_sources(
             if isinstance(found, Skipped):
                 report.skipped.append(found)
             else:
-                entries.append(replace(found, signer=signer) if signer else found)
+                entries.append(replace(found, signer=signer or found.signer, label=label or found.label) if signer or label else found)
     if not entries:
         raise _nothing_imported(report)
     if most_per_signer:

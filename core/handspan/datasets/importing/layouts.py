@@ -45,7 +45,7 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
             elif file.suffix == ".json":
                 found = read_taught(file) or indexes.read_wlasl(file, finder.get())
             elif file.suffix == ".zip" and not file.zipped:
-                found = read_source(Path(file.root, file.inside), hints) if not media else None
+                found = read_source(Path(file.root, file.inside), hints) if not media else None  # a folder of downloads
             if found is not None:
                 unused.pop(file, None)
                 for entry in found:

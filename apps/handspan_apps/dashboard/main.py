@@ -1,0 +1,38 @@
+"""The script that Streamlit runs for every page."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+import streamlit as st
+
+from handspan_apps.access import ACCESS
+from handspan_apps.dashboard.widgets import errors_shown, is_owner, session_id
+
+
+def _view(name: str) -> Callable[[], None]:
+    def show() -> None:
+        with errors_shown():
+            import_module(f"handspan_apps.dashboard.views.{name}").show()
+
+    return show
+
+
+def _unlock() -> None:
+    st.title("Unlock")
+    st.write("This server is public, so it shows only the bundled results. Its owner can unlock the rest.")
+    with st.form("unlock", clear_on_submit=True):
+        token = st.text_input("Owner's token", type="password", help="Printed at start, or set as HANDSPAN_TOKEN.")
+        if st.form_submit_button("Unlock", type="primary"):
+            if ACCESS.unlock(session_id(), token):
+                st.rerun()
+            st.error("That is not the token.")
+
+
+st.set_page_config("Handspan dashboard", layout="wide")
+st.html("<style>.stMainBlockContainer {padding-top: 4rem; max-width: 1280px}</style>")
+_pages = [st.Page(_view("compare"), title="Compare", url_path="compare", default=True)]
+for _name in ("train", "inspect", "data"):
+    _pages.append(st.Page(_view(_name) if is_owner() or _name == "inspect" else _unlock, title=_name.title(), url_path=_name))
+_page = st.navigation(_pages, position="top")
+st.html('<div style="text-align: right"><a href="/" target="_self">Open the demo</a></div>')
+_page.run()

@@ -1,0 +1,1 @@
+"""One module for each page, and for the larger parts of a page."""

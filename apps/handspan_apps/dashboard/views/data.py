@@ -1,0 +1,11 @@
+import streamlit as st
+
+from handspan_apps.dashboard.views import browsing, importing, recording
+
+_PARTS = {"Browse": browsing.show, "Import": importing.show, "Record": recording.show}
+
+
+def show() -> None:
+    st.title("Data")
+    part = st.segmented_control("Task", list(_PARTS), default="Browse", required=True, label_visibility="collapsed", key="task")
+    _PARTS[part or "Browse"]()

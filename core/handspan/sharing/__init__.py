@@ -1,0 +1,1 @@
+"""Taking models and datasets elsewhere: as archives that load again, and as ONNX."""
