@@ -12,7 +12,7 @@ _COLOURS = ("#94a3b8", "#f97316", "#14b8a6", "#3b82f6", "#a855f7", "#ec4899")
 _SIZE = 200
 _MOST_FRAMES = 30
 # Which fingertip draws each stroke, and its path from there.
-_STROKES = {"J": (FINGERS["little finger"][-1], "v70 q0 30 {0}30 30 q{0}18 0 {0}24 -16"), "Z": (FINGERS["index finger"][-1], "h{1}50 l{0}50 44 h{1}50")}
+_STROKES = {"J": (FINGERS["little finger"][-1], "m{1}16 0 v95 q0 30 {0}30 30 q{0}18 0 {0}24 -16"), "Z": (FINGERS["index finger"][-1], "m{0}20 0 h{0}46 l{1}46 44 h{0}46")}
 
 
 def skeleton_svg(landmarks: Landmarks, *, mirrored: bool = False, face_right: bool = False, stroke: str | None = None) -> str:

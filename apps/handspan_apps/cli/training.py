@@ -26,6 +26,7 @@ def train(
     from handspan import networks
     from handspan.datasets import SPLITS, open_dataset
     from handspan.training import publishing
+    from handspan.training.devices import use_threads
     from handspan.training.runs import create_run, plan_run
     from handspan.training.trainer import execute_run
 
@@ -37,6 +38,7 @@ def train(
         publishing.free_place(name)
     if config.split == "all" and not split:
         note("Each sign has only one take, so nothing can be set aside for a test; add more to get a score.")
+    use_threads(config.kind)
     with progress("%") as update:
         run = execute_run(create_run(config), device, on_progress=lambda done, _: update(round(100 * done), 100))
     if run.state != "finished":

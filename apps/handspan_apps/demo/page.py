@@ -25,7 +25,7 @@ _UPLOAD_HINT = (
 
 def theme() -> gr.Theme:
     # System fonts: nothing is fetched from another site.
-    return gr.themes.Base("teal", neutral_hue="slate", radius_size="lg", font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    return gr.themes.Base(primary_hue="teal", neutral_hue="slate", radius_size="lg", font=["system-ui", "sans-serif"], font_mono=["monospace"])
 
 
 def _refuse_remote_files() -> None:
@@ -67,9 +67,9 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
 
     with gr.Blocks(title="Handspan", analytics_enabled=False) as demo:
         with gr.Row(elem_classes="hs-top-row"):
-            gr.HTML(_HEADER, apply_default_css=False, scale=3, min_width=320)
+            gr.HTML(_HEADER, apply_default_css=False, elem_id="header")
             model = gr.Dropdown(
-                shelf.choices(), value=shelf.default, label="Model", filterable=False, container=False, scale=2, min_width=280, elem_id="model"
+                shelf.choices(), value=shelf.default, label="Model", filterable=False, container=False, elem_id="model"
             )
         with gr.Tab("Camera"):
             gr.HTML(

@@ -1,6 +1,7 @@
 """Signs taught by example. Nothing is trained: a taught sign wins where its examples are the nearest thing known."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,8 @@ _REACH = {"still": 1.1, "clip": 1.1}  # how far a sign may be from its examples
 _SOFTNESS = {"still": 0.05, "clip": 0.04}  # how much nearer one sign must be than another to be e times as likely
 _TOO_CLOSE = {"still": 0.42, "clip": 0.7}
 # Prototypes are averages, and so lie nearer to everything than single examples do.
-_HANDICAP = 1.15
+_HANDICAP = 1.1
+_SHRINKAGE = 0.4
 
 
 class Lessons:
@@ -32,7 +34,7 @@ class Lessons:
         examples = self._taught.setdefault(label, [])
         alike = [example for example in examples if len(example) == guess.description.shape[1]]
         # Turned the same way as the first, so that they can be averaged.
-        examples.append(guess.description[_apart(guess, np.stack(alike[:1])).argmin() if alike else 0])
+        examples.append(guess.description[self._apart(guess, np.stack(alike[:1])).argmin() if alike else 0])
 
     def revised(self, guess: Guess) -> Guess:
         distances = self._distances(guess)
@@ -55,16 +57,34 @@ class Lessons:
         return nearest if nearest and others[nearest] < _TOO_CLOSE[self._kind] else None
 
     def _built_in_distance(self, guess: Guess) -> float:
-        return float(_apart(guess, self._prototypes[self._classes[guess.top[0][0]]]).min())
+        prototypes = self._prototypes[self._classes[guess.top[0][0]]]
+        return float(self._apart(guess, prototypes[np.isfinite(prototypes[:, 0])]).min(initial=np.inf))
 
     def _distances(self, guess: Guess) -> dict[str, float]:
         distances = {}
         for label, examples in self._taught.items():
             if alike := [example for example in examples if len(example) == guess.description.shape[1]]:
-                distances[label] = float(_apart(guess, np.stack([*alike, np.mean(alike, 0)])).min())
+                distances[label] = float(self._apart(guess, np.stack([*alike, np.mean(alike, 0)])).min())
         return distances
 
+    def _apart(self, guess: Guess, vectors: np.ndarray) -> np.ndarray:
+        """(alternatives, vectors)"""
+        differences = guess.description[:, None] - vectors
+        is_comparable = self._kind == "still" and vectors.shape[1] == self._prototypes.shape[-1]
+        return np.linalg.norm(differences @ self._metric if is_comparable else differences, axis=-1)
 
-def _apart(guess: Guess, vectors: np.ndarray) -> np.ndarray:
-    """(alternatives, vectors)"""
-    return np.linalg.norm(guess.description[:, None] - vectors, axis=-1)
+    @cached_property
+    def _metric(self) -> np.ndarray:
+        """Discounts the ways in which hands vary within one sign, as each sign's prototypes show them."""
+        size = self._prototypes.shape[-1]
+        mirror = np.resize(np.float32([-1, 1]), size)
+        spread = 1e-6 * np.eye(size)
+        for prototypes in self._prototypes:
+            own = prototypes[np.isfinite(prototypes[:, 0])]
+            plain, mirrored = own[:, None] - own, own[:, None] - own * mirror
+            is_plain = np.linalg.norm(plain, axis=-1) < np.linalg.norm(mirrored, axis=-1)
+            gaps = np.where(is_plain[..., None], plain, mirrored).reshape(-1, size)
+            gaps = gaps / (0.3 + np.linalg.norm(gaps, axis=-1, keepdims=True))  # an odd prototype must not dominate
+            spread += gaps.T @ gaps + (gaps * mirror).T @ (gaps * mirror)
+        variances, axes = np.linalg.eigh(spread * size / np.trace(spread))
+        return (axes * np.sqrt((1 + _SHRINKAGE) / (variances + _SHRINKAGE))).astype(np.float32)

@@ -12,13 +12,17 @@ from handspan.landmarks.skeleton import MIDDLE_KNUCKLE, PALM, WRIST
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.following import signing_hand
 from handspan.recognition.results import Guess, Segment, Status, best_five
-from handspan.recognition.strokes import Stroke, StrokeFinder
+from handspan.recognition.strokes import SHAPES_ALONG, Stroke, StrokeFinder
 
 HOLD_SECONDS = 0.3
 SPACE_SECONDS = 0.8
 _SMOOTHING_SECONDS = 0.07
 # Shorter than these, a lost hand or another shape is a glitch, and the letter is still being held.
 _LOST_SECONDS, _RELEASE_SECONDS = 0.35, 0.1
+# A hand that is only now coming into view is half hidden, and often misread.
+_ARRIVAL_SECONDS = 0.2
+# A letter held for this long before a stroke began was meant, unless it is the stroke's own first shape.
+_OWN_LETTER_SECONDS = 0.7
 _LEAST_CHANCE, _SURE = 0.4, 0.75
 _FASTEST_HOLD = 2.0  # hand sizes a second
 # How far a shape must move from the letter last written: to count as another letter, and as letting go of it.
@@ -31,7 +35,7 @@ class SpellingDecoder:
         self.segments: list[Segment] = []
         self._classifier = classifier
         self._strokes = StrokeFinder() if classifier.model.config.recipe.strokes else None
-        self._time = self._seen_at = -math.inf
+        self._time = self._seen_at = self._absent_at = -math.inf
         self._word_is_open = False
         self._written_height = math.inf
         self._let_go()
@@ -48,6 +52,7 @@ class SpellingDecoder:
         if guess is None or self._is_lowered(guess, leading):
             if time - self._seen_at > _LOST_SECONDS:
                 self._let_go()
+                self._absent_at = time
             self._word_is_open &= time - self._seen_at < SPACE_SECONDS
             return Status(points, "no hand" if guess is None else "resting")
         is_steady = self._follow(leading, time - self._seen_at)
@@ -58,7 +63,7 @@ class SpellingDecoder:
         elif self._held and self._is_still_held(guess, elapsed, is_steady):
             self.segments[-1] = replace(self.segments[-1], end=time)
         else:
-            self._hold(guess, elapsed if is_steady else 0)
+            self._hold(guess, elapsed if is_steady and time - self._absent_at > _ARRIVAL_SECONDS + elapsed else 0)
             if self._progress < 1:
                 return Status(points, "signing" if guess.is_known else "unknown", guess, self._progress, hand)
             self._write(self._candidate, self._since, guess.probabilities[self._candidate], guess)
@@ -105,7 +110,9 @@ class SpellingDecoder:
         assert self._held
         written = self.segments[-1].label
         change = guess.distance(self._held)
-        same = {written, STROKES.get(written.upper(), written)} if self._strokes else {written}
+        same = {written}
+        if self._strokes and written.upper() in STROKES:  # the hand comes to rest in one of the stroke's shapes
+            same |= {label for label in guess.probabilities if label.upper() in SHAPES_ALONG[written.upper()] - {"L", "Y"}}
         if guess.label in same or change < _ANOTHER_SHAPE:
             if guess.label in same and guess.confidence > _SURE and is_steady:
                 self._held = guess  # a held shape drifts
@@ -131,7 +138,8 @@ class SpellingDecoder:
         label = next((known for known in guess.probabilities if known.upper() == stroke.label), stroke.label)
         # A pause on the stroke's first shape, or in one of its corners, has been written as a letter: take it back.
         while self.segments and (last := self.segments[-1]).end >= stroke.start and last.label.upper() not in STROKES:
-            if last.start < stroke.start and last.label.upper() != STROKES[stroke.label]:
+            was_passed = last.label.upper() in SHAPES_ALONG[stroke.label] and stroke.start - last.start < _OWN_LETTER_SECONDS
+            if last.start < stroke.start and last.label.upper() != STROKES[stroke.label] and not was_passed:
                 break
             self._word_is_open = not self.segments.pop().starts_word
         start = max([stroke.start, *(segment.end for segment in self.segments[-1:])])

@@ -13,7 +13,7 @@ _MEMORY_SECONDS = 6.0
 _MOST_MOMENTS = 120
 _INDEX_TIP, _LITTLE_TIP = FINGERS["index finger"][-1], FINGERS["little finger"][-1]
 # What the classifier may see along each stroke, as the hand turns.
-_LITTLE_FINGER_LETTERS, _INDEX_FINGER_LETTERS = "IJY", "DZXGL"
+SHAPES_ALONG = {"J": frozenset("IJY"), "Z": frozenset("DZXGL")}
 
 
 class Stroke(NamedTuple):
@@ -43,7 +43,7 @@ class StrokeFinder:
         points = hand[:, 0] + 1j * hand[:, 1]
         palm = max(np.abs(points[list(PALM)] - points[WRIST]).max(), 1.3 * abs(points[INDEX_KNUCKLE] - points[LITTLE_KNUCKLE]))
         chances = {label.upper(): p for label, p in guess.probabilities.items()}
-        shapes = (sum(chances.get(x, 0) for x in letters) for letters in ("IJ", _LITTLE_FINGER_LETTERS, _INDEX_FINGER_LETTERS))
+        shapes = (sum(chances.get(x, 0) for x in letters) for letters in ("IJ", SHAPES_ALONG["J"], SHAPES_ALONG["Z"]))
         moment = _Moment(time, points, float(palm), *shapes)
         while self._moments and time - self._moments[0].time > _MEMORY_SECONDS:
             self._moments.popleft()
@@ -87,7 +87,7 @@ def _find_j(moments: list[_Moment]) -> Stroke | None:
 
 def _find_z(moments: list[_Moment]) -> Stroke | None:
     """The index fingertip goes across, back and down, and across again."""
-    if len(moments) < 4 or moments[-1].index_finger < 0.3:
+    if len(moments) < 4:
         return None
     path = np.array([moment.hand[_INDEX_TIP] for moment in moments]) / np.median([moment.palm for moment in moments])
     corners = _turning_points(path.real, least=0.2)
@@ -105,7 +105,8 @@ def _find_z(moments: list[_Moment]) -> Stroke | None:
     )
     # A loop has such corners too, but its way back is a curve.
     bulge = np.abs(((path[top : bottom + 1] - path[top]) / diagonal).imag).max()
-    shape = float(np.mean([moment.index_finger for moment in moments[first:]]))
+    # Judged along the top bar: further down, the finger points at the camera and its shape cannot be seen.
+    shape = float(np.mean([moment.index_finger for moment in moments[first : top + 1]]))
     return Stroke("Z", moments[first].time, shape) if is_z and bulge < 0.3 and shape > 0.5 else None
 
 

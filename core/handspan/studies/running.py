@@ -11,7 +11,7 @@ from handspan.errors import HandspanError
 from handspan.processes import owner_lock, start_owner
 from handspan.storage import write_json
 from handspan.studies.records import CANCEL, Study, read_study
-from handspan.training.runs import PROGRESS
+from handspan.training.runs import PROGRESS, read_config
 from handspan.workers import Crashed, core_count, run_tasks
 
 
@@ -27,11 +27,13 @@ def run_study(
     with owner_lock(folder):
         (folder / CANCEL).unlink(missing_ok=True)
         runs = read_study(folder).runs
-        waiting = [run.name for run in runs if run.state not in ("finished", "diverged")]
+        waiting = [run.name for run in runs if run.config and run.state not in ("finished", "diverged")]
         done = len(runs) - len(waiting)
         on_progress(done, len(runs))
-        jobs = jobs or (None if ray_address else min(core_count(), len(waiting)))
-        threads = 1 if ray_address else max(1, core_count() // (jobs or 1))
+        threads = 1
+        if waiting and not jobs and not ray_address:
+            jobs = min(core_count(), len(waiting))
+            threads = core_count() // jobs
         task = partial(_train, home=workspace.home().resolve(), study=folder.name, device=device, threads=threads)
         names = (name for name in waiting if not (folder / CANCEL).exists())
         for name, outcome in run_tasks(task, names, jobs=jobs, ray_address=ray_address, ordered=False):
@@ -47,15 +49,14 @@ def run_study(
 
 def _train(name: str, home: Path, study: str, device: str, threads: int) -> str:
     """In a worker. Returns what makes every run impossible there, if anything does."""
-    import torch
-
+    from handspan.training.devices import use_threads
     from handspan.training.trainer import execute_run
 
     os.environ["HANDSPAN_HOME"] = str(home)
     if not workspace.runs_folder().exists():
         return f"A worker cannot see the workspace {home}; every machine needs it at that path."
-    torch.set_num_threads(threads)
     try:
+        use_threads(read_config(workspace.runs_folder() / name).kind, threads)
         execute_run(workspace.runs_folder() / name, device, (workspace.studies_folder() / study / CANCEL).exists)
     except HandspanError as error:
         return str(error)

@@ -13,7 +13,7 @@ from handspan import workspace
 from handspan.datasets import Dataset, Sample
 from handspan.datasets.examples import Example, examples_from_json, examples_to_json
 from handspan.errors import HandspanError
-from handspan.labels import identity
+from handspan.labels import STROKES, identity
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, frames_at, hands_by_prominence, signing_part
 from handspan.landmarks.points import FACE
@@ -91,7 +91,13 @@ def typical_examples(model: Model, dataset: Dataset) -> list[Example]:
             apart = torch.cdist(scores.placed, scores.placed[None, :, 0]).amin(1).median(1).values
             best = samples[int((apart - scores.probabilities[:, index]).argmin())]
             examples.append(Example(label, _for_showing(dataset.landmarks(best), model.network.hands)))
-    return examples
+    return _with_stroke_starts(examples) if model.config.recipe.strokes else examples
+
+
+def _with_stroke_starts(examples: list[Example]) -> list[Example]:
+    """A photo of a stroke may be from any part of it, and a learner needs the shape that it starts from."""
+    shapes = {label.upper(): landmarks for label, landmarks in examples}
+    return [Example(label, shapes.get(STROKES.get(label.upper(), ""), landmarks)) for label, landmarks in examples]
 
 
 def _for_showing(landmarks: Landmarks, hands: int) -> Landmarks:

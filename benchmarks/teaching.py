@@ -1,0 +1,82 @@
+"""Declining what a model does not know, and then learning it from five examples."""
+
+import random
+import re
+
+import numpy as np
+
+from benchmarks.common import dataset, never_seeing, report, stopwatch, without_signs
+from benchmarks.letters import STATIC
+from handspan import Recognizer
+from handspan.landmarks.activity import hands_by_prominence, raised_hands
+from handspan.landmarks.points import Landmarks, both_hands
+
+_DRAWS = 5
+
+
+def _taught_and_tested(reader, data, lessons, tests):
+    """Whether each test sample is read correctly after the lessons, and the longest that a lesson took."""
+    learner, slowest = reader.fork(), 0
+    for label in dict.fromkeys(sample.label for sample in lessons):
+        signs = [_as_shown(data, sample) for sample in lessons if sample.label == label]
+        with stopwatch() as seconds:
+            learner.teach(label, signs)
+            learner.classifier.read(signs[0])
+        slowest = max(slowest, seconds[0])
+    return np.array([learner.classifier.read(_as_shown(data, s)).label == s.label for s in tests]), slowest
+
+
+def _as_shown(data, sample):
+    landmarks = data.landmarks(sample)
+    return landmarks if data.kind == "clip" else Landmarks.from_hand(hands_by_prominence(landmarks.points[0])[0, :, :3])
+
+
+def letters(sources=("lee", "aslnow"), seeds=(1, 2)):
+    data = dataset("letters")
+    for seed in seeds:
+        withheld = sorted(random.Random(seed).sample(STATIC, 6))
+        for source in sources:
+            reader = Recognizer(never_seeing(source, "asl-letters", without_signs(data, withheld)).folder)
+            own = [sample for sample in data.samples if sample.signer == source and sample.label in STATIC]
+            declined = np.mean([not reader.classifier.read(_as_shown(data, s)).is_known for s in own if s.label in withheld])
+            scores = []
+            for draw in map(random.Random, range(_DRAWS)):
+                lessons = [s for label in withheld for s in draw.sample([s for s in own if s.label == label], 5)]
+                tests = [sample for sample in own if sample not in lessons]
+                right, slowest = _taught_and_tested(reader, data, lessons, tests)
+                is_new = np.array([sample.label in withheld for sample in tests])
+                scores.append([right[is_new].mean(), right[~is_new].mean(), right.mean(), slowest])
+            figures = dict(zip(("taught", "built_in", "all", "seconds"), np.mean(scores, 0), strict=True))
+            report(f"withheld {''.join(withheld)}, {source}", declined_before=declined, **figures)
+
+
+def not_spelling():
+    """Hands from the middle of ordinary signs. Many are letter shapes, so 100% would be wrong too."""
+    data, reader = dataset("wlasl100"), Recognizer()
+    declined = []
+    for sample in data.samples:
+        points = data.landmarks(sample).points
+        hands = both_hands(points)[raised_hands(points)]
+        if len(hands):
+            declined.append(not reader.classifier.read(Landmarks.from_hand(hands[len(hands) // 2, :, :3])).is_known)
+    report("hands in ordinary signing", declined=np.mean(declined), hands=len(declined))
+
+
+def words():
+    data, reader = dataset("karsl6"), Recognizer("asl-words")
+    guesses = [reader.classifier.read(data.landmarks(sample)) for sample in data.samples]
+    confident = np.mean([guess.confidence > 0.5 for guess in guesses])
+    report("Arabic signs shown to asl-words", declined=np.mean([not g.is_known for g in guesses]), over_half_confident=confident)
+    scores = []
+    for signer in data.signers:
+        by_day = {}
+        for sample in (sample for sample in data.samples if sample.signer == signer):
+            day = re.search(r"\((\d+_\d+_\d+)", sample.source)[1]
+            by_day.setdefault(sample.label, {}).setdefault(day, []).append(sample)
+        for first in (0, -1):
+            days = [sorted(takes.values(), key=len)[-2:] for takes in by_day.values()]
+            lessons = [sample for pair in days for sample in random.Random(0).sample(pair[first], 5)]
+            right, slowest = _taught_and_tested(reader, data, lessons, [s for pair in days for s in pair[-1 - first]])
+            scores.append(right.mean())
+            report(f"karsl6 taught, signer {signer}", accuracy=right.mean(), seconds=slowest)
+    report("karsl6 taught, mean", accuracy=np.mean(scores))
