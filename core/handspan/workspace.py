@@ -11,7 +11,7 @@ from handspan.errors import HandspanError
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries models/ and data/ inside the package; a checkout has them at its root.
-BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled" / "models").is_dir() else _PACKAGE.parents[1]
 BUNDLED_MODELS = BUNDLED / "models"
 BUNDLED_DATASETS = BUNDLED / "data" / "datasets"
 BUNDLED_STUDIES = BUNDLED / "data" / "studies"

@@ -45,12 +45,11 @@ def _finished(folder: Path) -> Path:
 
 
 def _download(repository: str) -> Path:
-    import httpx
     from huggingface_hub import errors, snapshot_download
 
     try:
         folder = Path(snapshot_download(repository, allow_patterns=list(MODEL_FILES)))
-    except (errors.HfHubHTTPError, errors.HFValidationError, OSError, httpx.HTTPError) as error:
+    except (errors.HFValidationError, OSError, errors.HTTPError) as error:
         raise HandspanError(f"{repository} is neither a folder here nor a model that the Hub can give.") from error
     if not (folder / WEIGHTS).exists():
         raise HandspanError(f"{repository} on the Hub is not a Handspan model.")

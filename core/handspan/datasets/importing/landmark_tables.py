@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +33,8 @@ _NOT_COORDINATES = {"", "hand", "handedness", "handlabel", "frame", "id", "index
 class _Columns:
     values: list[int]  # point by point, and axis by axis within a point
     roles: dict[str, int]
+    width: int  # a row with more cells, as from an unquoted decimal comma, has them in the wrong places
     header_row: int = 0
-    width: int | None = None  # without a header, the only check that a row's cells are where they should be
 
 
 def _is_data(cells: Sequence[str]) -> bool:
@@ -68,7 +68,7 @@ def read_landmark_table(file: File, others: Sequence[File], aspect: float) -> It
 
 
 def _landmarks(cells: Sequence[str], columns: _Columns, aspect: float) -> Landmarks:
-    if columns.width and len(cells) != columns.width:
+    if len(cells) > columns.width or (len(cells) < columns.width and not columns.header_row):
         raise HandspanError(f"The row has {len(cells)} cells where the others have {columns.width}.")
     texts = [cell_at(cells, column) for column in columns.values]
     hand_count, axes = _SHAPES[len(texts)]
@@ -114,11 +114,11 @@ def _headed_columns(header: list[str], row: int, body: list[list[str]]) -> _Colu
         values = [c for c, name in enumerate(header) if c not in roles.values() and plain(name) not in _NOT_COORDINATES]
     if "label" not in roles:
         if len(values) - 1 in _SHAPES and len(values) == len(header) and body:
-            return _Columns(**vars(_bare_columns(body)) | {"header_row": row})
+            return replace(_bare_columns(body), header_row=row)
         raise HandspanError("The table has no label column; call it label, class, sign or letter.")
     if len(values) not in _SHAPES:
         raise HandspanError(f"The table has {len(values)} coordinate columns; a hand needs 42 or 63.")
-    return _Columns(values, roles, row)
+    return _Columns(values, roles, len(header), row)
 
 
 def _bare_columns(rows: list[list[str]]) -> _Columns:
@@ -137,7 +137,7 @@ def _bare_columns(rows: list[list[str]]) -> _Columns:
     label = min((0, width - 1), key=unlike_a_label)
     if label == 0 and unlike_a_label(0)[1]:
         raise HandspanError("Neither the first nor the last column holds labels; add a header that names them.")
-    return _Columns([column for column in range(width) if column != label], {"label": label}, width=width)
+    return _Columns([column for column in range(width) if column != label], {"label": label}, width)
 
 
 def names_files(table: File, others: Sequence[File]) -> list[File]:

@@ -41,7 +41,7 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
             elif workbook := naming.karsl_header(rows):
                 karsl_labels, found = naming.karsl_labels(file, workbook, hints.language), []
             elif header := indexes.metadata_header(rows):
-                found = indexes.read_metadata(file, header, finder.get())
+                found, is_indexed = indexes.read_metadata(file, header, finder.get()), True
             elif file.suffix == ".json":
                 found = read_taught(file) or indexes.read_wlasl(file, finder.get())
             elif file.suffix == ".zip" and not file.zipped:

@@ -1,0 +1,123 @@
+"""A folder that Hugging Face Spaces can run as it is."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import handspan
+import handspan_apps
+from handspan import workspace
+from handspan.errors import HandspanError
+from handspan.training.catalog import DEFAULT_MODEL, find_model
+from handspan.training.publishing import publish
+
+# The newest that ZeroGPU lists.
+ZERO_GPU_TORCH, ZERO_GPU_PYTHON = "2.11.0", "3.12"
+_SYSTEM_PACKAGES = ("libgl1", "libglib2.0-0")
+_MARK = ".handspan-space"
+
+_APP = '''import os
+import sys
+from pathlib import Path
+
+here = Path(__file__).resolve().parent
+folders = [str(here / "core"), str(here / "apps")]
+sys.path[:0] = folders
+os.environ["PYTHONPATH"] = os.pathsep.join(folders)  # for the processes that train and import
+os.environ["HANDSPAN_SDK"] = "gradio"
+
+from handspan_apps.server import serve
+
+if __name__ == "__main__":
+    serve(os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0"), int(os.environ.get("GRADIO_SERVER_PORT", 7860)), model={model!r})
+'''
+
+_README = """---
+title: Handspan
+emoji: 🤟
+colorFrom: green
+colorTo: blue
+{sdk}
+short_description: Reads fingerspelling and single signs
+---
+
+# Handspan
+
+Reads fingerspelling and single signs from a camera or a file. It is not an interpreter.
+Camera frames are never stored, and uploads are deleted once they are read.
+
+The code is under the MIT licence. Each model in `models/` has the terms of the data that it was trained on.
+To unlock the dashboard, set the secret `HANDSPAN_TOKEN`.
+"""
+
+
+def stage(out: Path, models: Sequence[str], docker: bool) -> None:
+    """Nothing from the workspace goes in but the models that are named."""
+    if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
+        raise HandspanError(f"{out} is not empty, and was not staged by Handspan; choose a new folder.")
+    sources = {Path(model).resolve().name: find_model(model) for model in models}
+    out.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.resolve().parent) as scratch:
+        staged = Path(scratch)
+        _copy_project(staged)
+        for name, source in sources.items():
+            if source.parent != workspace.BUNDLED_MODELS:
+                publish(source, name, parent=staged / "models")
+        _write_entry_files(staged, next(iter(sources), DEFAULT_MODEL), docker)
+        out.mkdir(exist_ok=True)
+        # Only what staging made is replaced: the folder may be a git checkout, or hold the owner's own files.
+        for name in {*_staged_before(out), *(path.name for path in staged.iterdir())}:
+            shutil.rmtree(out / name) if (out / name).is_dir() else (out / name).unlink(missing_ok=True)
+        names = [path.rename(out / path.name).name for path in sorted(staged.iterdir())]
+        (out / _MARK).write_text("\n".join(names), "utf-8")
+
+
+def _staged_before(out: Path) -> list[str]:
+    names = (out / _MARK).read_text("utf-8").splitlines() if (out / _MARK).exists() else []
+    return [name for name in names if workspace.is_safe_name(name)]
+
+
+def _copy_project(staged: Path) -> None:
+    skipped = shutil.ignore_patterns("__pycache__", "bundled", "*.lock")
+    for source, place in (
+        (Path(handspan.__file__).parent, "core/handspan"),
+        (Path(handspan_apps.__file__).parent, "apps/handspan_apps"),
+        (workspace.BUNDLED / "models", "models"),
+        (workspace.BUNDLED / "data", "data"),
+    ):
+        shutil.copytree(source, staged / place, ignore=skipped)
+    shutil.copyfile(workspace.BUNDLED / "LICENSE", staged / "LICENSE")
+
+
+def _write_entry_files(staged: Path, model: str, docker: bool) -> None:
+    requirements = (workspace.BUNDLED / "requirements.txt").read_text("utf-8")
+    if docker:
+        sdk = "sdk: docker\napp_port: 7860"
+        dockerfile = (workspace.BUNDLED / "Dockerfile").read_text("utf-8")
+        files = {"Dockerfile": dockerfile.replace(f'"--model", "{DEFAULT_MODEL}"', f'"--model", "{model}"')}
+    else:
+        pin = re.search(r"^gradio==(\S+)", requirements, re.MULTILINE)
+        assert pin
+        sdk = f'sdk: gradio\nsdk_version: {pin[1]}\npython_version: "{ZERO_GPU_PYTHON}"\napp_file: app.py'
+        requirements = re.sub(r"^torch==\S+", f"torch=={ZERO_GPU_TORCH}", requirements, flags=re.MULTILINE) + "spaces\n"
+        files = {"app.py": _APP.format(model=model), "packages.txt": "\n".join(_SYSTEM_PACKAGES) + "\n"}
+    for name, content in (files | {"requirements.txt": requirements, "README.md": _README.format(sdk=sdk)}).items():
+        (staged / name).write_text(content, "utf-8")
+
+
+def push(folder: Path, repository: str, docker: bool) -> str:
+    """Returns the Space's address. Models that an earlier push left there are removed."""
+    from huggingface_hub import HfApi, SpaceHardware, errors
+
+    hub = HfApi()
+    hardware = None if docker else SpaceHardware.ZERO_A10G
+    try:
+        made = hub.create_repo(repository, repo_type="space", space_sdk="docker" if docker else "gradio", space_hardware=hardware, exist_ok=True)
+        staged = [pattern for name in _staged_before(folder) for pattern in (name, f"{name}/*")]
+        hub.upload_folder(repo_id=made.repo_id, repo_type="space", folder_path=folder, allow_patterns=staged, ignore_patterns="*.pyc", delete_patterns=["models/*", "core/*", "apps/*", "data/*"])
+    except (ValueError, errors.HTTPError, OSError) as error:
+        reason = str(getattr(error, "server_message", None) or error).strip().splitlines()[0]
+        raise HandspanError(f"The Space is staged, but the upload failed ({reason}); check the name, and hf auth login.") from error
+    return str(made)

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from handspan import HandspanError
+from handspan.datasets import DatasetWriter, open_dataset
+from handspan.datasets.recording import Take, TakePlan
+from handspan.datasets.writer import delete, relabel, undo
+from handspan.landmarks import Landmarks
+from tests.support.made import hand, make_dataset, small_dataset
+
+
+def test_edits_can_be_undone_and_an_earlier_version_still_opens():
+    before = small_dataset()
+    relabel(before, [0, 1], "b")
+    delete(open_dataset("small"), [2])
+    assert open_dataset("small").label_counts == {"A": 21, "B": 26, "L": 24}
+    assert open_dataset("small", before.version).fingerprint == before.fingerprint != open_dataset("small").fingerprint
+    undo(before)
+    undo(before)
+    assert open_dataset("small").samples == before.samples
+
+
+def test_a_torn_write_costs_only_its_own_sample():
+    folder = make_dataset("torn", [("A", "p", hand("A"))]).folder
+    for name, leftover in (("frames.f32", b"\1" * 100), ("samples.jsonl", b'{"label":"B","ke')):
+        (folder / name).write_bytes((folder / name).read_bytes() + leftover)
+    assert len(open_dataset("torn")) == 1
+    dataset = make_dataset("torn", [("L", "p", hand("L"))])
+    assert dataset.labels == ["A", "L"]
+    assert np.array_equal(dataset.landmarks(dataset.samples[1]).right_hand[0, :, :2], hand("L"))
+
+
+@pytest.mark.parametrize("name", ["../up", "a/b", "", ".hidden", "x" * 300, "asl-photos"])
+def test_a_name_cannot_leave_the_workspace_or_change_bundled_data(name):
+    with pytest.raises(HandspanError):
+        DatasetWriter(name, "still")
+
+
+def test_a_newer_format_is_refused_by_name():
+    (small_dataset().folder / "dataset.json").write_text('{"format": 2}')
+    with pytest.raises(HandspanError, match="newer Handspan"):
+        open_dataset("small")
+
+
+def test_a_take_skips_its_countdown_and_frames_without_a_hand():
+    take = Take(TakePlan("own", "still", "سلام", "me", countdown=1, seconds=1))
+    for frame in range(9):
+        points = Landmarks.from_hand(hand("B" if frame < 4 else "L")).points[0]
+        take.feed(points * np.nan if frame == 5 else points, np.zeros((2, 2, 3), np.uint8), frame / 4)
+    assert take.is_over
+    assert take.save() == 3
+    dataset = open_dataset("own")
+    assert len({(sample.label, sample.take) for sample in dataset.samples}) == 1
+    assert np.array_equal(dataset.landmarks(dataset.samples[0]).right_hand[0, :, :2], hand("L"))

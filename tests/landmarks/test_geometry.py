@@ -1,0 +1,48 @@
+import cmath
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handspan.landmarks.activity import frames_at
+from handspan.landmarks.fast.regions import Region
+from handspan.landmarks.skeleton import MIRROR_ORDER
+from handspan.networks.hand_geometry import describe_hands, finger_shapes, turned
+from tests.support.made import hand
+
+angles, scales, shifts = st.floats(-3.1, 3.1), st.floats(0.05, 500), st.floats(-5, 5)
+
+
+def test_mirroring_twice_changes_nothing():
+    assert MIRROR_ORDER[MIRROR_ORDER].tolist() == list(range(203))
+
+
+@given(angles, st.floats(30, 120), st.booleans())
+def test_a_point_in_a_crop_is_located_where_it_is_in_the_picture(angle, side, mirrored):
+    picture = np.zeros((200, 300, 3), np.uint8)
+    picture[103:108, 154:159] = 255
+    region, crop = Region(150 + 100j, cmath.rect(side / 2, angle), mirrored), np.zeros((64, 64, 3), np.uint8)
+    region.crop(picture, crop, 0)
+    ys, xs = np.nonzero(crop[..., 0] > 100)
+    assert abs(region.locate(np.float32([xs.mean(), ys.mean()]), 64) - (156 + 105j)) < 1.2
+
+
+@given(st.sampled_from("ACLVY"), angles, scales, shifts)
+def test_finger_shapes_ignore_place_size_and_tilt(letter, angle, scale, shift):
+    points = torch.from_numpy(hand(letter))
+    moved = turned(points + shift, scale * torch.tensor([np.cos(angle), np.sin(angle)], dtype=torch.float32))
+    assert torch.allclose(finger_shapes(moved), finger_shapes(points), atol=1e-3)
+
+
+def test_a_hand_and_its_mirror_image_share_a_description():
+    plain, mirrored = (describe_hands(torch.from_numpy(hand("K") * np.float32([flip, 1]))[None, None]) for flip in (1, -1))
+    assert torch.allclose(plain, mirrored.flip(1), atol=1e-5)
+
+
+@given(st.lists(st.floats(0.01, 1), min_size=1, max_size=30), st.floats(0, 1))
+def test_the_frame_for_a_moment_is_the_nearest(gaps, share):
+    times = np.cumsum(gaps)
+    away = np.abs(times - (times[0] + share * (times[-1] - times[0])))
+    assert away[frames_at(times, np.array([share]))[0]] == pytest.approx(away.min())

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from handspan.landmarks import open_tracker
+from handspan.landmarks.activity import signing_part
+from handspan.media import read_video
+
+
+@pytest.fixture(scope="module")
+def six_words(real):
+    clips = real.clips_of_signer("11", 6)
+    frames, spans = real.joined(clips)
+    return [word for word, _ in clips], spans, open_tracker("body").track_clip(frames)
+
+
+def read(words, landmarks):
+    """The reading, and when each word was last written."""
+    written_at = {}
+    with words.stream() as stream:
+        for points, time in zip(landmarks.points, landmarks.times.tolist(), strict=True):
+            stream.feed_points(points, time)
+            for segment in stream.segments:
+                written_at.setdefault(segment, time)
+        return stream.finish(), written_at
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_each_sign_is_one_segment_in_its_place_soon_after_it_ends(words, six_words, step):
+    expected, spans, landmarks = six_words
+    reading, written_at = read(words, landmarks[::step])
+    assert reading.text == " ".join(expected)
+    for segment, (start, end) in zip(reading.segments, spans, strict=True):
+        assert start <= segment.start < segment.end <= end
+        assert written_at.get(segment, segment.end) - segment.end <= 0.4  # by the video's clock
+
+
+@pytest.mark.parametrize("where", [0, 0.5], ids=["in the lap", "in the air"])
+def test_hands_that_keep_still_write_nothing(words, six_words, where):
+    _, spans, landmarks = six_words
+    clip = landmarks[landmarks.times < spans[0][1]]
+    clip = signing_part(clip) if where else clip
+    resting = clip[np.full(150, int(where * len(clip)))]
+    resting.times[:] = np.arange(150) / 30
+    resting.points[..., :2] += np.random.default_rng(0).normal(0, 0.002, (150, 203, 2))
+    assert read(words, resting)[0].text == ""
+
+
+def test_a_clip_that_starts_and_ends_in_mid_sign_is_read(words, six_words):
+    expected, spans, landmarks = six_words
+    sign = signing_part(landmarks[landmarks.times < spans[0][1]])
+    assert read(words, sign[4:-4])[0].text == expected[0]
+
+
+def test_a_mirrored_portrait_video_is_read(real, words, tmp_path):
+    word, file = real.clips_of_signer("11", 6)[1]
+    frames = ((time, np.pad(p[:, ::-1], ((90, 0), (0, 0), (0, 0)), "edge")[:, 30:-30]) for time, p in read_video(file))
+    assert words.recognize(real.write_video(tmp_path / "phone.mp4", frames, rotation=90)).text == word

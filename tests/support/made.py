@@ -1,0 +1,66 @@
+"""Small datasets and runs, made from the bundled landmarks."""
+
+import hashlib
+import json
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+
+from handspan.datasets import DatasetWriter, open_dataset
+from handspan.landmarks import Landmarks
+from handspan.landmarks.activity import hands_by_prominence
+from handspan.landmarks.points import LEFT_HAND
+from handspan.networks import preset, varied
+from handspan.training.runs import create_run, plan_run
+from handspan.training.trainer import execute_run
+
+COMMAND = [sys.executable, "-m", "handspan_apps"]
+
+
+@cache
+def hands_of(letter, signer="rahman"):
+    """(samples, 21, 2)"""
+    data = open_dataset()
+    own = [sample for sample in data.samples if (sample.label, sample.signer) == (letter, signer)]
+    return np.stack([hands_by_prominence(data.landmarks(sample).points[0])[0, :, :2] for sample in own])
+
+
+def hand(letter):
+    """With its wrist at the same place, whichever letter it is."""
+    points = hands_of(letter)[10]
+    return points - points[0] + np.float32([0.6, 0.7])
+
+
+def pair(first, second, offset):
+    landmarks = Landmarks.from_hand(first)
+    landmarks.points[0, LEFT_HAND] = Landmarks.from_hand(second - second[0] + first[0] + offset).right_hand[0]
+    return landmarks
+
+
+def make_dataset(name, rows):
+    """`rows` are (label, signer, landmarks or one hand), with a take as an optional fourth."""
+    with DatasetWriter(name, "still") as writer:
+        for index, (label, signer, points, *take) in enumerate(rows):
+            landmarks = points if isinstance(points, Landmarks) else Landmarks.from_hand(points)
+            writer.add(landmarks, label, hashlib.sha256(f"{name}{index}".encode()).hexdigest()[:20], "external", signer, take="".join(take))
+    return open_dataset(name)
+
+
+def small_dataset(name="small", letters="ABL", signers=("rahman", "cortic", "lee"), count=8):
+    return make_dataset(name, [(x, signer, points) for signer in signers for x in letters for points in hands_of(x, signer)[:count]])
+
+
+def run(name, data, split=None, fold=0, seed=0, init=None, **changes):
+    return execute_run(create_run(plan_run(varied(preset(name), **changes), data, split, fold, seed, init)))
+
+
+def handspan(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def json_lines(*arguments, status=0):
+    done = handspan(*arguments, "--json")
+    assert done.returncode == status, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
