@@ -1,6 +1,8 @@
 import json
+import os
 import time
 from contextlib import contextmanager
+from unittest import mock
 
 from handspan.datasets import Dataset, dataset_names, fold_count, open_dataset, split_dataset
 from handspan.datasets.importing import import_sources
@@ -13,7 +15,10 @@ _SOURCES = {"letters": [PHOTOS, TABLES], "wlasl100": [WLASL], "karsl6": [KARSL]}
 
 
 def report(what, **figures):
-    rounded = {name: round(float(x), 4) if hasattr(x, "is_integer") and not isinstance(x, int) else x for name, x in figures.items()}
+    rounded = {
+        name: round(float(x), 4) if hasattr(x, "is_integer") and not isinstance(x, int) else x
+        for name, x in figures.items()
+    }
     print(what, json.dumps(rounded, ensure_ascii=False), flush=True)
 
 
@@ -49,3 +54,9 @@ def stopwatch(clock=time.perf_counter):
     seconds, started = [], clock()
     yield seconds
     seconds.append(clock() - started)
+
+
+@contextmanager
+def workspace_at(home):
+    with mock.patch.dict(os.environ, HANDSPAN_HOME=str(home)):
+        yield

@@ -38,7 +38,9 @@ def letters(sources=("lee", "aslnow"), seeds=(1, 2)):
         for source in sources:
             reader = Recognizer(never_seeing(source, "asl-letters", without_signs(data, withheld)).folder)
             own = [sample for sample in data.samples if sample.signer == source and sample.label in STATIC]
-            declined = np.mean([not reader.classifier.read(_as_shown(data, s)).is_known for s in own if s.label in withheld])
+            declined = np.mean(
+                [not reader.classifier.read(_as_shown(data, s)).is_known for s in own if s.label in withheld]
+            )
             scores = []
             for draw in map(random.Random, range(_DRAWS)):
                 lessons = [s for label in withheld for s in draw.sample([s for s in own if s.label == label], 5)]
@@ -66,7 +68,11 @@ def words():
     data, reader = dataset("karsl6"), Recognizer("asl-words")
     guesses = [reader.classifier.read(data.landmarks(sample)) for sample in data.samples]
     confident = np.mean([guess.confidence > 0.5 for guess in guesses])
-    report("Arabic signs shown to asl-words", declined=np.mean([not g.is_known for g in guesses]), over_half_confident=confident)
+    report(
+        "Arabic signs shown to asl-words",
+        declined=np.mean([not g.is_known for g in guesses]),
+        over_half_confident=confident,
+    )
     scores = []
     for signer in data.signers:
         by_day = {}

@@ -10,7 +10,14 @@ from handspan import Recognizer
 from tests.support import recordings, serving
 
 torch.set_num_threads(1)
-settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("quick")
 
 

@@ -6,8 +6,33 @@ from tests.support.recordings import ROOT
 
 CORE = ROOT / "core" / "handspan"
 # Each may import those before it.
-LAYERS = ["errors", "labels", "storage", "workspace", "processes", "workers", "media", "landmarks", "datasets", "networks", "training", "studies", "recognition", "sharing", "__init__"]
-APP_LIBRARIES = {"handspan_apps", "gradio", "streamlit", "streamlit_webrtc", "plotly", "typer", "starlette", "fastapi"}
+LAYERS = [
+    "errors",
+    "labels",
+    "storage",
+    "workspace",
+    "processes",
+    "workers",
+    "media",
+    "landmarks",
+    "datasets",
+    "networks",
+    "training",
+    "studies",
+    "recognition",
+    "sharing",
+    "__init__",
+]
+APP_LIBRARIES = {
+    "handspan_apps",
+    "gradio",
+    "streamlit",
+    "streamlit_webrtc",
+    "plotly",
+    "typer",
+    "starlette",
+    "fastapi",
+}
 
 
 def imports():
@@ -17,7 +42,14 @@ def imports():
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
-                    yield file, layer, [*(node.module.split(".") if isinstance(node, ast.ImportFrom) else []), *alias.name.split(".")]
+                    yield (
+                        file,
+                        layer,
+                        [
+                            *(node.module.split(".") if isinstance(node, ast.ImportFrom) else []),
+                            *alias.name.split("."),
+                        ],
+                    )
 
 
 def test_the_core_imports_no_app_library():
@@ -25,7 +57,11 @@ def test_the_core_imports_no_app_library():
 
 
 def test_layers_import_one_way():
-    assert [(file, name) for file, layer, name in imports() if name[0] == "handspan" and LAYERS.index(name[1]) > LAYERS.index(layer)] == []
+    assert [
+        (file, name)
+        for file, layer, name in imports()
+        if name[0] == "handspan" and LAYERS.index(name[1]) > LAYERS.index(layer)
+    ] == []
 
 
 def test_only_landmarks_knows_the_trackers():

@@ -39,8 +39,13 @@ class Guard:
 
     def _refusal(self, path: str, method: str, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "")
-        if not self._access.is_public and not is_loopback(host.rpartition(":")[0] if host[-1:].isdigit() and ":" in host else host):
-            return 403, "This server answers only as localhost. To reach it by another name, start it with --host."
+        if not self._access.is_public and not is_loopback(
+            host.rpartition(":")[0] if host[-1:].isdigit() and ":" in host else host
+        ):
+            return (
+                403,
+                "This server answers only as localhost. To reach it by another name, start it with --host.",
+            )
         own_names = {host, headers.get("x-forwarded-host")} if self._access.is_public else {host}
         if "origin" in headers and urlsplit(headers["origin"]).netloc not in own_names:
             return 403, "Requests from other websites are refused."

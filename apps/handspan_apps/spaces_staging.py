@@ -18,7 +18,7 @@ ZERO_GPU_TORCH, ZERO_GPU_PYTHON = "2.11.0", "3.12"
 _SYSTEM_PACKAGES = ("libgl1", "libglib2.0-0")
 _MARK = ".handspan-space"
 
-_APP = '''import os
+_APP = """import os
 import sys
 from pathlib import Path
 
@@ -31,8 +31,9 @@ os.environ["HANDSPAN_SDK"] = "gradio"
 from handspan_apps.server import serve
 
 if __name__ == "__main__":
-    serve(os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0"), int(os.environ.get("GRADIO_SERVER_PORT", 7860)), model={model!r})
-'''
+    host, port = os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0"), os.environ.get("GRADIO_SERVER_PORT", "7860")
+    serve(host, int(port), model={model!r})
+"""
 
 _README = """---
 title: Handspan
@@ -114,10 +115,25 @@ def push(folder: Path, repository: str, docker: bool) -> str:
     hub = HfApi()
     hardware = None if docker else SpaceHardware.ZERO_A10G
     try:
-        made = hub.create_repo(repository, repo_type="space", space_sdk="docker" if docker else "gradio", space_hardware=hardware, exist_ok=True)
+        made = hub.create_repo(
+            repository,
+            repo_type="space",
+            space_sdk="docker" if docker else "gradio",
+            space_hardware=hardware,
+            exist_ok=True,
+        )
         staged = [pattern for name in _staged_before(folder) for pattern in (name, f"{name}/*")]
-        hub.upload_folder(repo_id=made.repo_id, repo_type="space", folder_path=folder, allow_patterns=staged, ignore_patterns="*.pyc", delete_patterns=["models/*", "core/*", "apps/*", "data/*"])
+        hub.upload_folder(
+            repo_id=made.repo_id,
+            repo_type="space",
+            folder_path=folder,
+            allow_patterns=staged,
+            ignore_patterns="*.pyc",
+            delete_patterns=["models/*", "core/*", "apps/*", "data/*"],
+        )
     except (ValueError, errors.HTTPError, OSError) as error:
         reason = str(getattr(error, "server_message", None) or error).strip().splitlines()[0]
-        raise HandspanError(f"The Space is staged, but the upload failed ({reason}); check the name, and hf auth login.") from error
+        raise HandspanError(
+            f"The Space is staged, but the upload failed ({reason}); check the name, and hf auth login."
+        ) from error
     return str(made)

@@ -1,5 +1,6 @@
 """One task function over many items: in worker processes here, or on a Ray cluster."""
 
+import logging
 import os
 import threading
 import time
@@ -108,11 +109,11 @@ class _RayPool:
         except ImportError as error:
             raise HandspanError('--ray needs the ray extra: pip install ".[ray]".') from error
         try:
-            ray.init(address, log_to_driver=False, logging_level="error")
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise HandspanError(f"No Ray cluster answers at {address}.") from error
         self._ray = ray
-        self._call = ray.remote(num_cpus=1)(lambda task, item: task(item))
+        self._call: Any = ray.remote(num_cpus=1)(lambda task, item: task(item))
         self.size = size or max(1, int(ray.cluster_resources().get("CPU", 1)))
 
     def submit(self, task: Callable[[Item], Result], item: Item) -> Future[Result]:

@@ -49,8 +49,7 @@ def checked_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if not is_safe_name(name):
         raise HandspanError(
-            f"{name!r} cannot be a name: keep it short, with no dot at either end "
-            'and none of < > : " / \\ | ? *.'
+            f'{name!r} cannot be a name: keep it short, with no dot at either end and none of < > : " / \\ | ? *.'
         )
     return name
 

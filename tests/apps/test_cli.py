@@ -5,7 +5,12 @@ from tests.support.made import handspan, json_lines, small_dataset
 
 def test_a_bad_file_among_good_ones_gets_one_error(real, tmp_path):
     photo, video = real.photos("rahman", "L")[0], real.VIDEOS / "held-v.mp4"
-    bad = {"empty.jpg": b"", "cut.jpg": photo.read_bytes()[:2000], "cut.mp4": video.read_bytes()[:400_000], "text.png": b"hello"}
+    bad = {
+        "empty.jpg": b"",
+        "cut.jpg": photo.read_bytes()[:2000],
+        "cut.mp4": video.read_bytes()[:400_000],
+        "text.png": b"hello",
+    }
     for name, content in bad.items():
         (tmp_path / name).write_bytes(content)
     files = [photo, *(tmp_path / name for name in bad), tmp_path / "gone.mp4", tmp_path, video]
@@ -14,7 +19,9 @@ def test_a_bad_file_among_good_ones_gets_one_error(real, tmp_path):
     assert {tuple(line) for line in lines} == {("file", "text", "label", "confidence", "top", "segments", "error")}
     assert (first["text"], first["label"], len(first["top"]), first["error"]) == ("L", "L", 5, None)
     assert (last["text"], [*last["segments"][0]]) == ("V", ["label", "start", "end", "confidence"])
-    for line, cause in zip(failed, ["empty", "cut short", "cut short", "not a picture", "no such file", "folder"], strict=True):
+    for line, cause in zip(
+        failed, ["empty", "cut short", "cut short", "not a picture", "no such file", "folder"], strict=True
+    ):
         assert (cause in line["error"], line["label"], line["text"]) == (True, None, "")
 
 
@@ -29,8 +36,20 @@ def test_from_pictures_to_a_named_model(real):
     (trained,) = json_lines("train", "--data", "دروس", "--epochs", 5, "--name", "mine")
     assert (trained["preset"], trained["split"], trained["accuracy"]) == ("handshape", "random", 1)
     (scored,) = json_lines("evaluate", trained["run"], "--data", "asl-photos")
-    assert {"accuracy", "mse", "loss", "macro_f1", "top5", "per_class", "per_signer", "confusion", "split"} <= scored.keys()
-    assert {("dataset", "دروس"), ("model", "mine"), ("run", trained["run"])} <= {(row["type"], row["name"]) for row in json_lines("list")}
+    assert {
+        "accuracy",
+        "mse",
+        "loss",
+        "macro_f1",
+        "top5",
+        "per_class",
+        "per_signer",
+        "confusion",
+        "split",
+    } <= scored.keys()
+    assert {("dataset", "دروس"), ("model", "mine"), ("run", trained["run"])} <= {
+        (row["type"], row["name"]) for row in json_lines("list")
+    }
     assert json_lines("recognize", real.photos("rahman", "Y")[0], "--model", "mine")[0]["label"] == "Y"
 
 
@@ -57,4 +76,9 @@ def test_a_study_prints_one_line_for_each_variant():
 )
 def test_a_mistake_is_one_sentence(arguments, message):
     done = handspan(*arguments.split())
-    assert (done.returncode, done.stdout, done.stderr.count("\n"), message in done.stderr) == (1, "", 1, True), done.stderr
+    assert (done.returncode, done.stdout, done.stderr.count("\n"), message in done.stderr) == (
+        1,
+        "",
+        1,
+        True,
+    ), done.stderr

@@ -8,7 +8,10 @@ from handspan.datasets import Sample, default_split, fold_count, split_dataset
 
 def samples_from(rows):
     """`rows` are (label, signer, take, part)."""
-    return [Sample(i, label, f"key{i}", i, 1, signer, take and label + take, part) for i, (label, signer, take, part) in enumerate(rows)]
+    return [
+        Sample(i, label, f"key{i}", i, 1, signer, take and label + take, part)
+        for i, (label, signer, take, part) in enumerate(rows)
+    ]
 
 
 @st.composite
@@ -57,7 +60,11 @@ def test_a_class_of_one_sample_stays_in_training():
 
 def test_a_dataset_keeps_its_own_validation_part():
     samples = samples_from([(x, "p", "", part) for x in "AB" for part in ("train", "validation", "test")])
-    assert [{s.part for s in part} for part in split_dataset(samples, "official")] == [{"train"}, {"validation"}, {"test"}]
+    assert [{s.part for s in part} for part in split_dataset(samples, "official")] == [
+        {"train"},
+        {"validation"},
+        {"test"},
+    ]
 
 
 @pytest.mark.parametrize(

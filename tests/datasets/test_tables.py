@@ -42,7 +42,9 @@ def assert_is_the_table(found):
     separator=st.sampled_from(",;\t|"),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
     case=st.sampled_from([str.lower, str.upper, str.title]),
-    has=st.fixed_dictionaries(dict.fromkeys(["decimal commas", "mark", "header", "title", "gaps", "label last"], st.booleans())),
+    has=st.fixed_dictionaries(
+        dict.fromkeys(["decimal commas", "mark", "header", "title", "gaps", "label last"], st.booleans())
+    ),
 )
 def test_a_table_reads_the_same_however_it_was_saved(separator, line_end, case, has):
     rows = [[row[0], *(x.replace(".", ",") for x in row[1:])] for row in ROWS] if has["decimal commas"] else ROWS
@@ -53,7 +55,10 @@ def test_a_table_reads_the_same_however_it_was_saved(separator, line_end, case, 
     assert_is_the_table(read("\ufeff" * has["mark"] + as_text(rows, separator, line_end)))
 
 
-@given(st.permutations(range(43)), st.sampled_from(["{axis}{n}", "{axis}_{n}", "{n}_{axis}", "landmark_{n}_{axis}", "lm{n}.{axis}", "lm{n}{axis}"]))
+@given(
+    st.permutations(range(43)),
+    st.sampled_from(["{axis}{n}", "{axis}_{n}", "{n}_{axis}", "landmark_{n}_{axis}", "lm{n}.{axis}", "lm{n}{axis}"]),
+)
 def test_named_columns_may_come_in_any_order(order, style):
     header = ["Letter", *(style.format(axis=axis, n=point + 1) for point in range(21) for axis in "xy")]
     assert_is_the_table(read(as_text([[row[i] for i in order] for row in (header, *ROWS)])))
@@ -124,4 +129,6 @@ def test_real_tables(real):
         assert open_dataset(name).samples[0].label == names[first_class] == "Hello"
     import_sources([real.FORMATS / "xyz-table"], "xyz")
     dataset = open_dataset("xyz")
-    assert dataset.landmarks(dataset.samples[0]).right_hand[0, 1, :3] == pytest.approx([-0.0568, -0.0224, -0.0298], abs=1e-4)
+    assert dataset.landmarks(dataset.samples[0]).right_hand[0, 1, :3] == pytest.approx(
+        [-0.0568, -0.0224, -0.0298], abs=1e-4
+    )

@@ -37,7 +37,9 @@ def test_finger_shapes_ignore_place_size_and_tilt(letter, angle, scale, shift):
 
 
 def test_a_hand_and_its_mirror_image_share_a_description():
-    plain, mirrored = (describe_hands(torch.from_numpy(hand("K") * np.float32([flip, 1]))[None, None]) for flip in (1, -1))
+    plain, mirrored = (
+        describe_hands(torch.from_numpy(hand("K") * np.float32([flip, 1]))[None, None]) for flip in (1, -1)
+    )
     assert torch.allclose(plain, mirrored.flip(1), atol=1e-5)
 
 

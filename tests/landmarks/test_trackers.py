@@ -29,7 +29,12 @@ def test_a_tight_crop_is_found_where_the_hand_is(real, name):
 def test_a_face_or_a_blank_has_no_hand(real):
     tracker = open_tracker()
     face = next(read_video(real.VIDEOS / "david.mp4")).pixels
-    for pixels in (face, cv2.resize(face[150:500, 350:650], (100, 116)), np.zeros((1, 1, 3), np.uint8), np.full((300, 20, 3), 200, np.uint8)):
+    for pixels in (
+        face,
+        cv2.resize(face[150:500, 350:650], (100, 116)),
+        np.zeros((1, 1, 3), np.uint8),
+        np.full((300, 20, 3), 200, np.uint8),
+    ):
         assert np.isnan(tracker.find(pixels)).all()
 
 
@@ -41,14 +46,18 @@ def test_the_fast_hand_tracker_agrees_with_mediapipe(real):
 
 
 def test_the_fast_body_tracker_agrees_with_holistic_and_with_its_mirror_image(real):
-    frames = list(read_video(real.clips_of_signer("11", 20)[0][1]))
+    frames, _ = real.joined([real.clips_of_signer(signer, 1)[0] for signer in ("4", "10", "36")])
     ours, theirs = (open_tracker("body", name).track_clip(frames) for name in TRACKERS)
     assert ours.has_hand.sum() >= 0.95 * theirs.has_hand.sum() > 10
     assert np.nanmedian(gap(both_hands(ours.points), both_hands(theirs.points))) < 0.02
     assert np.nanmedian(gap(ours.face, theirs.face)) < 0.02
     assert np.nanmedian(np.abs(ours.pose - theirs.pose)[:, :17, :2]) < 0.02
-    mirrored = open_tracker("body").track_clip((time, np.ascontiguousarray(p[:, ::-1])) for time, p in frames).points[:, MIRROR_ORDER]
-    height, width, _ = frames[0].pixels.shape
+    mirrored = (
+        open_tracker("body")
+        .track_clip((time, np.ascontiguousarray(p[:, ::-1])) for time, p in frames)
+        .points[:, MIRROR_ORDER]
+    )
+    height, width, _ = frames[0][1].shape
     for group in (slice(0, 42), slice(42, 59), slice(75, 203)):
         assert np.nanmedian(np.abs(width / height - mirrored[:, group, 0] - ours.points[:, group, 0])) < 0.015
 

@@ -38,7 +38,13 @@ def test_a_picture_is_turned_as_its_exif_says_whatever_its_name(tmp_path, format
 
 @pytest.mark.parametrize(
     ("mode", "colour", "expected"),
-    [("RGBA", (9, 9, 9, 0), 255), ("LA", (60, 255), 60), ("L", 90, 90), ("I;16", 0x5000, 0x50), ("1", 1, 255)],
+    [
+        ("RGBA", (9, 9, 9, 0), 255),
+        ("LA", (60, 255), 60),
+        ("L", 90, 90),
+        ("I;16", 0x5000, 0x50),
+        ("1", 1, 255),
+    ],
 )
 def test_alpha_lies_on_white_and_grey_becomes_rgb(mode, colour, expected):
     Image.new(mode, (8, 8), colour).save(content := io.BytesIO(), "PNG")
@@ -54,10 +60,19 @@ def test_a_large_photo_is_shrunk_and_one_past_the_limit_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp4", "libx264"), ("a.mov", "libx265"), ("a.webm", "libvpx"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")]
+    ("name", "codec"),
+    [
+        ("a.mp4", "libx264"),
+        ("a.mov", "libx265"),
+        ("a.webm", "libvpx"),
+        ("a.mkv", "libx264"),
+        ("a.avi", "mpeg4"),
+    ],
 )
 def test_every_container_gives_every_frame(tmp_path, name, codec):
-    file = write_video(tmp_path / name, [(i / 30, marked()) for i in range(10)], codec).rename(tmp_path / "http:x %03d.txt")
+    file = write_video(tmp_path / name, [(i / 30, marked()) for i in range(10)], codec).rename(
+        tmp_path / "http:x %03d.txt"
+    )
     frames = list(read_video(file))
     assert not is_picture(file)
     assert [frame.time for frame in frames] == pytest.approx(np.arange(10) / 30, abs=0.002)
@@ -77,7 +92,12 @@ def test_a_live_webm_keeps_its_uneven_times(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "codec", "options"),
-    [("a.mp4", "libx264", {}), ("b.mp4", "libx264", {"movflags": "faststart"}), ("a.mkv", "libx264", {}), ("a.avi", "mpeg4", {})],
+    [
+        ("a.mp4", "libx264", {}),
+        ("b.mp4", "libx264", {"movflags": "faststart"}),
+        ("a.mkv", "libx264", {}),
+        ("a.avi", "mpeg4", {}),
+    ],
 )
 def test_a_cut_video_is_an_error_and_not_a_shorter_video(tmp_path, name, codec, options):
     file = write_video(tmp_path / name, moving(), codec, options=options)

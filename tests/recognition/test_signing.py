@@ -20,7 +20,7 @@ def read(words, landmarks):
         for points, time in zip(landmarks.points, landmarks.times.tolist(), strict=True):
             stream.feed_points(points, time)
             for segment in stream.segments:
-                written_at.setdefault(segment, time)
+                written_at.setdefault(segment.end, time)
         return stream.finish(), written_at
 
 
@@ -31,7 +31,7 @@ def test_each_sign_is_one_segment_in_its_place_soon_after_it_ends(words, six_wor
     assert reading.text == " ".join(expected)
     for segment, (start, end) in zip(reading.segments, spans, strict=True):
         assert start <= segment.start < segment.end <= end
-        assert written_at.get(segment, segment.end) - segment.end <= 0.4  # by the video's clock
+        assert written_at.get(segment.end, segment.end) - segment.end <= 0.4  # by the video's clock
 
 
 @pytest.mark.parametrize("where", [0, 0.5], ids=["in the lap", "in the air"])

@@ -13,7 +13,10 @@ def open_palm():
     for finger, lean in enumerate((1.0, 0.3, 0, -0.25, -0.6)):
         side = np.sign(points[5, 0] - points[17, 0])
         reach = np.linalg.norm(points[9] - points[0]) * np.float32([[0.4], [0.65], [0.85]])
-        points[4 * finger + 2 : 4 * finger + 5] = points[4 * finger + 1] + reach * [side * np.sin(lean), -np.cos(lean)]
+        points[4 * finger + 2 : 4 * finger + 5] = points[4 * finger + 1] + reach * [
+            side * np.sin(lean),
+            -np.cos(lean),
+        ]
     return points
 
 
@@ -25,7 +28,11 @@ def turned(points, degrees):
 def script(text, fps):
     """As in "A.6 -1": a letter, or - for no hand and ~ for an open one, and its seconds."""
     shapes = {"-": None, "~": open_palm()}
-    return [shapes[step[0]] if step[0] in shapes else hand(step[0]) for step in text.split() for _ in range(round(float(step[1:]) * fps))]
+    return [
+        shapes[step[0]] if step[0] in shapes else hand(step[0])
+        for step in text.split()
+        for _ in range(round(float(step[1:]) * fps))
+    ]
 
 
 @pytest.mark.parametrize("fps", [10, 30, 60])
@@ -73,7 +80,13 @@ def test_the_raised_hand_is_followed_and_not_the_resting_one(letters):
 @pytest.mark.parametrize("letter", "ID")
 @pytest.mark.parametrize(
     "path",
-    [lambda t: [np.sin(3 * t), 0], lambda t: [0, np.sin(3 * t)], lambda t: [np.sin(3 * t)] * 2, lambda t: [np.sin(3 * t), np.cos(3 * t)], lambda t: [np.sin(5 * t), 0.4 * t]],
+    [
+        lambda t: [np.sin(3 * t), 0],
+        lambda t: [0, np.sin(3 * t)],
+        lambda t: [np.sin(3 * t)] * 2,
+        lambda t: [np.sin(3 * t), np.cos(3 * t)],
+        lambda t: [np.sin(5 * t), 0.4 * t],
+    ],
     ids=["sideways", "up and down", "diagonally", "in circles", "waving while sinking"],
 )
 def test_moving_a_held_letter_writes_no_stroke(letters, letter, path):
@@ -91,6 +104,13 @@ def test_real_strokes_are_read_and_take_back_their_first_shape(real, letters, fl
 
 
 def test_subtitles_grow_with_the_word_and_keep_labels_as_text():
-    segments = [Segment("H", 0.4, 1, 1, []), Segment("I", 1.2, 2, 1, [], False), Segment("<b>-->", 3661, 3662, 1, [])]
-    assert subtitles(segments[:2], "srt") == "1\n00:00:00,400 --> 00:00:01,200\nH\n\n2\n00:00:01,200 --> 00:00:03,500\nHI\n"
+    segments = [
+        Segment("H", 0.4, 1, 1, []),
+        Segment("I", 1.2, 2, 1, [], False),
+        Segment("<b>-->", 3661, 3662, 1, []),
+    ]
+    assert (
+        subtitles(segments[:2], "srt")
+        == "1\n00:00:00,400 --> 00:00:01,200\nH\n\n2\n00:00:01,200 --> 00:00:03,500\nHI\n"
+    )
     assert subtitles(segments[2:], "vtt") == "WEBVTT\n\n1\n01:01:01.000 --> 01:01:03.500\n&lt;b&gt;--&gt;\n"

@@ -37,7 +37,12 @@ def test_an_archive_brings_only_known_files_and_no_paths(tmp_path, home, clips):
         for name in ("karsl/../../outside.txt", "karsl/pixels/../../x.jpg", "karsl/sitecustomize.py"):
             archive.writestr(name, "x")
     folder = unpack(tmp_path / "data.zip")
-    assert {file.name for file in tmp_path.rglob("*") if file.is_file() and file.parent.name != "pixels"} == {"data.zip", "dataset.json", "samples.jsonl", "frames.f32"}
+    assert {file.name for file in tmp_path.rglob("*") if file.is_file() and file.parent.name != "pixels"} == {
+        "data.zip",
+        "dataset.json",
+        "samples.jsonl",
+        "frames.f32",
+    }
     assert {sample.media for sample in open_dataset(folder).samples} == {None}
 
 

@@ -29,7 +29,12 @@ from tests.support.serving import wait_until
 def made_up(claim, **variants):
     """`variants` are name=(accuracies by fold, seconds)."""
     runs = [
-        Run(name, "finished", RunConfig(replace(preset("mlp-base"), name=name), "still", [], "", {}, "", [], "signer", fold), result={"test": {"accuracy": accuracy}, "seconds": seconds + fold / 100})
+        Run(
+            name,
+            "finished",
+            RunConfig(replace(preset("mlp-base"), name=name), "still", [], "", {}, "", [], "signer", fold),
+            result={"test": {"accuracy": accuracy}, "seconds": seconds + fold / 100},
+        )
         for name, (accuracies, seconds) in variants.items()
         for fold, accuracy in enumerate(accuracies)
     ]
@@ -63,7 +68,9 @@ def test_verdicts(claim, a, b, verdict):
 def test_the_interval_is_scipys_paired_one_and_repeated_seeds_do_not_narrow_it():
     expected = stats.ttest_rel(NOISE, HARD_FOLDS).confidence_interval()
     for seeds in (1, 5):
-        first, second = ({(fold, seed): x for fold, x in enumerate(xs) for seed in range(seeds)} for xs in (NOISE, HARD_FOLDS))
+        first, second = (
+            {(fold, seed): x for fold, x in enumerate(xs) for seed in range(seeds)} for xs in (NOISE, HARD_FOLDS)
+        )
         assert difference(first, second)[1:] == pytest.approx(tuple(expected))
 
 
@@ -82,16 +89,37 @@ def test_the_bundled_results_are_whole():
     assert "optimizer" in differing_settings(studies[0])[0].keys() - differing_settings(studies[1])[0].keys()
 
 
-@given(st.sampled_from(["\n", "\r\n"]), st.sampled_from([str.lower, str.upper, str.title]), st.sampled_from(["NA", "001", "=1+1", "عريض"]))
+@given(
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([str.lower, str.upper, str.title]),
+    st.sampled_from(["NA", "001", "=1+1", "عريض"]),
+)
 def test_a_study_file_reads_the_same_however_it_is_typed(line_end, case, name):
-    lines = ["# mine", f"{case('seeds')} = 2", "", f"[[{case('variant')}]]", f'{case("preset")} = "{case("mlp-base")}"', f'name = "{name}"', f"{case('l2')} = [0, 0.01]"]
+    lines = [
+        "# mine",
+        f"{case('seeds')} = 2",
+        "",
+        f"[[{case('variant')}]]",
+        f'{case("preset")} = "{case("mlp-base")}"',
+        f'name = "{name}"',
+        f"{case('l2')} = [0, 0.01]",
+    ]
     definition = parse_definition(line_end.join(lines), "mine")
-    assert (definition.plan.seeds, definition.variants[0].name, definition.variants[0].settings["l2"]) == (2, name, [0, 0.01])
+    assert (definition.plan.seeds, definition.variants[0].name, definition.variants[0].settings["l2"]) == (
+        2,
+        name,
+        [0, 0.01],
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("seeds = ", "not valid TOML"), ("seeds = 2", "at least one"), ("[[variant]]\nname = 'x'", "needs a preset"), ("sedes = 2\nvariants = ['mlp-base']", "'sedes'")],
+    [
+        ("seeds = ", "not valid TOML"),
+        ("seeds = 2", "at least one"),
+        ("[[variant]]\nname = 'x'", "needs a preset"),
+        ("sedes = 2\nvariants = ['mlp-base']", "'sedes'"),
+    ],
 )
 def test_a_wrong_study_file_says_why(text, message):
     with pytest.raises(HandspanError, match=message):
@@ -99,14 +127,22 @@ def test_a_wrong_study_file_says_why(text, message):
 
 
 def short_study(title="short", epochs=3, seeds=2, *extra):
-    return create_study(Definition(title, [preset("mlp-base"), preset("mlp-l2-first"), *extra], plan=Plan("small", folds=1, seeds=seeds, epochs=epochs)))
+    return create_study(
+        Definition(
+            title,
+            [preset("mlp-base"), preset("mlp-l2-first"), *extra],
+            plan=Plan("small", folds=1, seeds=seeds, epochs=epochs),
+        )
+    )
 
 
 def test_two_studies_at_once_share_their_runs_and_a_divergence_stops_nothing():
     small_dataset()
     wild = varied(preset("mlp-l2-first"), name="wild", optimizer="sgd", learning_rate=1e20)
     with ThreadPoolExecutor() as pool:
-        plain, mixed = pool.map(lambda folder: run_study(folder, jobs=1), [short_study(), short_study("other", 3, 2, wild)])
+        plain, mixed = pool.map(
+            lambda folder: run_study(folder, jobs=1), [short_study(), short_study("other", 3, 2, wild)]
+        )
     assert [run.state for run in mixed.runs] == ["finished"] * 4 + ["diverged"] * 2
     assert (plain.runs, len(list_runs())) == (mixed.runs[:4], 6)
     assert leaderboard(mixed, "signer")[-1]["diverged"] == 2
@@ -114,7 +150,9 @@ def test_two_studies_at_once_share_their_runs_and_a_divergence_stops_nothing():
 
 def test_a_killed_study_keeps_its_finished_runs_and_resumes(tmp_path, home):
     small_dataset()
-    (tmp_path / "mine.toml").write_text('data = "small"\nepochs = 150\nvariants = ["mlp-base", "mlp-l2-first"]\nfolds = 1')
+    (tmp_path / "mine.toml").write_text(
+        'data = "small"\nepochs = 150\nvariants = ["mlp-base", "mlp-l2-first"]\nfolds = 1'
+    )
     command = [*COMMAND, "study", tmp_path / "mine.toml", "--jobs", "1"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: {"finished", "running"} <= {run.state for run in list_runs()})
@@ -148,8 +186,18 @@ def test_an_item_that_kills_its_worker_takes_no_other_with_it(ordered):
 @pytest.fixture
 def cluster(tmp_path_factory):
     """A Ray cluster of its own, on loopback, with usage reporting off."""
-    code = "import sys, ray; print(ray.init(num_cpus=2, include_dashboard=False, object_store_memory=10**8, _node_ip_address='127.0.0.1').address_info['gcs_address'], flush=True); sys.stdin.read()"
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}) as head:
+    code = (
+        "import sys, ray;"
+        "head = ray.init(num_cpus=2, include_dashboard=False, object_store_memory=10**8, _node_ip_address='127.0.0.1');"
+        "print(head.address_info['gcs_address'], flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},
+    ) as head:
         yield head.stdout.readline().strip(), psutil.Process(head.pid)
 
 

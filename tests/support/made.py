@@ -44,12 +44,22 @@ def make_dataset(name, rows):
     with DatasetWriter(name, "still") as writer:
         for index, (label, signer, points, *take) in enumerate(rows):
             landmarks = points if isinstance(points, Landmarks) else Landmarks.from_hand(points)
-            writer.add(landmarks, label, hashlib.sha256(f"{name}{index}".encode()).hexdigest()[:20], "external", signer, take="".join(take))
+            writer.add(
+                landmarks,
+                label,
+                hashlib.sha256(f"{name}{index}".encode()).hexdigest()[:20],
+                "external",
+                signer,
+                take="".join(take),
+            )
     return open_dataset(name)
 
 
 def small_dataset(name="small", letters="ABL", signers=("rahman", "cortic", "lee"), count=8):
-    return make_dataset(name, [(x, signer, points) for signer in signers for x in letters for points in hands_of(x, signer)[:count]])
+    return make_dataset(
+        name,
+        [(x, signer, points) for signer in signers for x in letters for points in hands_of(x, signer)[:count]],
+    )
 
 
 def run(name, data, split=None, fold=0, seed=0, init=None, **changes):
@@ -57,7 +67,9 @@ def run(name, data, split=None, fold=0, seed=0, init=None, **changes):
 
 
 def handspan(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", check=False, **options)
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", check=False, **options
+    )
 
 
 def json_lines(*arguments, status=0):

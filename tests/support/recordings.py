@@ -28,7 +28,10 @@ def write_video(path, frames, codec="libx264", rotation=0, options=None, format=
         for time, pixels in frames:
             pixels = np.ascontiguousarray(np.rot90(pixels, -rotation // 90))
             if stream is None:
-                speed = {"libx264": {"preset": "ultrafast"}, "libvpx": {"deadline": "realtime", "cpu-used": "8", "b": "1500k"}}
+                speed = {
+                    "libx264": {"preset": "ultrafast"},
+                    "libvpx": {"deadline": "realtime", "cpu-used": "8", "b": "1500k"},
+                }
                 speed["libx265"] = {"preset": "ultrafast", "x265-params": "log-level=none"}
                 stream = container.add_stream(codec, 30, speed.get(codec, {"b": "4000k"}))
                 stream.height, stream.width = (side // 2 * 2 for side in pixels.shape[:2])

@@ -47,13 +47,17 @@ class Server:
 
     @property
     def uploads(self):
-        return [file for file in self.home.glob("tmp/handspan-uploads-*/**/*") if file.is_file() and file.stat().st_size]
+        return [
+            file for file in self.home.glob("tmp/handspan-uploads-*/**/*") if file.is_file() and file.stat().st_size
+        ]
 
     def request(self, path, data=None, method=None, **headers):
         """The status and the body."""
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         try:
-            with _DIRECT.open(urllib.request.Request(self.url + path, data, headers, method=method), timeout=60) as response:
+            with _DIRECT.open(
+                urllib.request.Request(self.url + path, data, headers, method=method), timeout=60
+            ) as response:
                 return response.status, response.read().decode(errors="replace")
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode(errors="replace")
@@ -88,7 +92,12 @@ def browser(camera=None, is_allowed=True):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)
-    flags = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--allow-loopback-in-peer-connection"]
+    flags = [
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--allow-loopback-in-peer-connection",
+    ]
     flags += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera}"] if camera else []
     flags += ["--use-fake-ui-for-media-stream" if is_allowed else "--use-fake-ui-for-media-stream=deny"]
     with sync_playwright() as playwright:

@@ -23,11 +23,19 @@ def weights(finished):
 
 def test_a_run_is_seeded_and_says_which_split_made_it(tmp_path, monkeypatch):
     first = run("mlp-dropout-one", small_dataset(), epochs=40)
-    assert (first.config.split, len(first.test["per_signer"]), len(first.history["validation_mse"])) == ("signer", 1, 40)
+    assert (first.config.split, len(first.test["per_signer"]), len(first.history["validation_mse"])) == (
+        "signer",
+        1,
+        40,
+    )
     assert first.test["accuracy"] > 0.6
     monkeypatch.setenv("HANDSPAN_HOME", str(tmp_path / "other"))
     data = small_dataset()
-    assert weights(run("mlp-dropout-one", data, epochs=40)) == weights(first) != weights(run("mlp-dropout-one", data, seed=1, epochs=40))
+    assert (
+        weights(run("mlp-dropout-one", data, epochs=40))
+        == weights(first)
+        != weights(run("mlp-dropout-one", data, seed=1, epochs=40))
+    )
 
 
 @pytest.mark.parametrize(("name", "stop_at"), [("mlp-batchnorm-one", 0.5), ("mlp-base", 0.5), ("handshape", 0.7)])
@@ -66,7 +74,10 @@ def test_metrics_agree_with_scikit_learn_and_a_declined_sign_is_wrong():
     p = random.dirichlet(np.ones(7), 300) * 0.7 + 0.3 * np.eye(7)[targets]
     is_known = random.random(300) > 0.1
     samples = [Sample(i, labels[t], str(i), i, 1, "pq"[i % 2]) for i, t in enumerate(targets)]
-    ours, answers = measure(samples, targets, np.log(p), p.max(1), is_known, labels), np.where(is_known, p.argmax(1), -1)
+    ours, answers = (
+        measure(samples, targets, np.log(p), p.max(1), is_known, labels),
+        np.where(is_known, p.argmax(1), -1),
+    )
     theirs = {
         "accuracy": metrics.accuracy_score(targets, answers),
         "mse": metrics.mean_squared_error(np.eye(7)[targets], p),
@@ -83,7 +94,11 @@ def test_evaluation_leaves_out_training_samples_or_says_that_all_were():
     data = small_dataset()
     finished = run("mlp-l2-first", data, epochs=5)
     result = evaluate(Model.load(finished.folder), data)
-    assert (result["split"], result["seen_in_training"], result["accuracy"]) == ("unseen samples", 48, finished.test["accuracy"])
+    assert (result["split"], result["seen_in_training"], result["accuracy"]) == (
+        "unseen samples",
+        48,
+        finished.test["accuracy"],
+    )
     assert evaluate(Recognizer().classifier.model, open_dataset())["split"] == "training data"
 
 
@@ -102,7 +117,10 @@ def test_two_handed_signs_differ_by_where_the_hands_are():
     def rows(signer):
         for first, second in zip(hands_of("B", signer)[:12], hands_of("L", signer), strict=False):
             size = np.ptp(first, axis=0).max()
-            yield from (("beside", signer, pair(first, second, [0.7 * size, 0])), ("above", signer, pair(first, second, [0, -0.8 * size])))
+            yield from (
+                ("beside", signer, pair(first, second, [0.7 * size, 0])),
+                ("above", signer, pair(first, second, [0, -0.8 * size])),
+            )
             yield "alone", signer, first
 
     data = make_dataset("pairs", [row for signer in ("rahman", "cortic", "lee") for row in rows(signer)])
@@ -111,7 +129,14 @@ def test_two_handed_signs_differ_by_where_the_hands_are():
     assert run("mlp-base", data, epochs=1).state == "finished"
 
 
-@pytest.mark.parametrize(("name", "changes"), [("motion", {"epochs": 4, "members": 2}), ("bilstm", {"epochs": 12, "depth": 1}), ("c3d-small", {"epochs": 30, "width": 0.1, "augment": False, "batch_size": 6})])
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("motion", {"epochs": 4, "members": 2}),
+        ("bilstm", {"epochs": 12, "depth": 1}),
+        ("c3d-small", {"epochs": 30, "width": 0.1, "augment": False, "batch_size": 6}),
+    ],
+)
 def test_each_clip_family_learns_and_reads_a_video(clips, karsl_copy, name, changes):
     finished = run(name, clips, "all", validation_share=0, **changes)
     reading = Recognizer(finished.folder).recognize(next((karsl_copy / "01" / "train" / "0075").iterdir()))

@@ -2,6 +2,7 @@
 
 import errno
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -16,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name, command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "serve": hosting.serve,
     "recognize": reading.recognize,
     "import": data.import_,
@@ -29,7 +30,8 @@ for name, command in {
     "space": hosting.space,
     "pack": data.pack,
     "unpack": data.unpack,
-}.items():
+}
+for name, command in _COMMANDS.items():
     app.command(name)(command)
 
 

@@ -44,12 +44,18 @@ def import_(
     if as_json:
         skipped = [{"file": source, "reason": reason} for source, reason in report.skipped]
         counts = {"added": report.added, "already_there": report.already_there, "skipped": skipped}
-        emit(_dataset_row(dataset.name) | {"labels": {label: dataset.label_counts[label] for label in dataset.labels}} | counts)
+        emit(
+            _dataset_row(dataset.name)
+            | {"labels": {label: dataset.label_counts[label] for label in dataset.labels}}
+            | counts
+        )
         return
     for source, reason in report.skipped:
         note(f"Skipped {source}: {reason}")
     print(f"Added {report.added}, skipped {len(report.skipped)}, already there {report.already_there}.")
-    print(f"{dataset.name}: {dataset.kind}s {len(dataset)}, signs {len(dataset.labels)}, signers {len(dataset.signers)}.")
+    print(
+        f"{dataset.name}: {dataset.kind}s {len(dataset)}, signs {len(dataset.labels)}, signers {len(dataset.signers)}."
+    )
 
 
 def _dataset_row(name: str) -> dict[str, Any]:
@@ -58,7 +64,13 @@ def _dataset_row(name: str) -> dict[str, Any]:
     dataset = open_dataset(name)
     sizes = {"samples": len(dataset), "classes": len(dataset.labels), "signers": len(dataset.signers)}
     state = "complete" if dataset.is_complete else "import unfinished"
-    return {"name": name, "kind": dataset.kind, **sizes, "tracker": "+".join(dataset.trackers), "state": state}
+    return {
+        "name": name,
+        "kind": dataset.kind,
+        **sizes,
+        "tracker": "+".join(dataset.trackers),
+        "state": state,
+    }
 
 
 def list_(as_json: AsJson = False) -> None:
@@ -71,11 +83,19 @@ def list_(as_json: AsJson = False) -> None:
 
     def model_row(folder: Path) -> dict[str, Any]:
         config = read_config(folder)
-        return {"name": folder.name, "kind": config.kind, "classes": len(config.labels), "preset": config.recipe.name}
+        return {
+            "name": folder.name,
+            "kind": config.kind,
+            "classes": len(config.labels),
+            "preset": config.recipe.name,
+        }
 
     studies, problems = list_studies()
     sections: dict[str, list[dict[str, Any]]] = {"dataset": [], "model": []}
-    for section, describe, items in (("dataset", _dataset_row, dataset_names()), ("model", model_row, published_models())):
+    for section, describe, items in (
+        ("dataset", _dataset_row, dataset_names()),
+        ("model", model_row, published_models()),
+    ):
         for item in items:
             try:
                 sections[section].append(describe(item))  # type: ignore[arg-type]
@@ -84,7 +104,12 @@ def list_(as_json: AsJson = False) -> None:
     sections["study"] = [{"name": study.name, "runs": len(study.runs), "state": study.state} for study in studies]
     in_studies = set() if as_json else {run.name for study in studies if len(study.runs) > 1 for run in study.runs}
     sections["run"] = [
-        {"name": run.name, "state": run.state, "split": run.config and run.config.split, "accuracy": (run.test or {}).get("accuracy")}
+        {
+            "name": run.name,
+            "state": run.state,
+            "split": run.config and run.config.split,
+            "accuracy": (run.test or {}).get("accuracy"),
+        }
         for run in list_runs()
         if run.name not in in_studies
     ]
@@ -94,7 +119,10 @@ def list_(as_json: AsJson = False) -> None:
             for row in rows:
                 emit({"type": section, **row})
         elif rows:
-            print_table([section.upper(), *list(rows[0])[1:]], [["-" if x is None else x for x in row.values()] for row in rows])
+            print_table(
+                [section.upper(), *list(rows[0])[1:]],
+                [["-" if x is None else x for x in row.values()] for row in rows],
+            )
             print()
     for problem in problems:
         note(problem)

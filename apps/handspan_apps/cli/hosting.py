@@ -38,8 +38,14 @@ def publish(
         recognizer.classifier.teach(examples_from_json(taught.read_bytes()))
     chosen = None
     if examples:
-        chosen = [] if examples == "none" else publishing.typical_examples(recognizer.classifier.model, open_dataset(examples))
-    folder = publishing.publish(recognizer.folder, name, examples=chosen, taught=recognizer.classifier.examples, parent=into)
+        chosen = (
+            []
+            if examples == "none"
+            else publishing.typical_examples(recognizer.classifier.model, open_dataset(examples))
+        )
+    folder = publishing.publish(
+        recognizer.folder, name, examples=chosen, taught=recognizer.classifier.examples, parent=into
+    )
     emit({"name": folder.name, "path": str(folder)}) if as_json else print(f"Published {folder.name} in {folder}.")
 
 
@@ -52,7 +58,9 @@ def export(
     from handspan.sharing.onnx_export import export_onnx
 
     report = export_onnx(model, out)
-    emit(report) if as_json else print(f"Wrote {report['file']}; it differs from torch by {report['difference']:.1e} at most.")
+    emit(report) if as_json else print(
+        f"Wrote {report['file']}; it differs from torch by {report['difference']:.1e} at most."
+    )
 
 
 def space(
@@ -67,4 +75,6 @@ def space(
 
     spaces_staging.stage(out, model or [], docker)
     url = spaces_staging.push(out, push, docker) if push else None
-    emit({"path": str(out), "url": url}) if as_json else print(f"Staged in {out}." + (f" Uploaded to {url}." if url else ""))
+    emit({"path": str(out), "url": url}) if as_json else print(
+        f"Staged in {out}." + (f" Uploaded to {url}." if url else "")
+    )

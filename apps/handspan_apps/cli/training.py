@@ -5,7 +5,18 @@ from typing import Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, Jobs, Ray, emit, note, print_table, progress
+from handspan_apps.cli.shared import (
+    MODEL_HELP,
+    AsJson,
+    Device,
+    Epochs,
+    Jobs,
+    Ray,
+    emit,
+    note,
+    print_table,
+    progress,
+)
 
 _SPLIT_HELP = "By default signers are left out, if there are several."
 
@@ -47,7 +58,13 @@ def train(
     model = publishing.publish(run.folder, name).name if name else run.name
     tested = run.test or dict.fromkeys(("accuracy", "mse", "loss", "macro_f1", "top5"))
     if as_json:
-        about = {"run": run.name, "model": model, "path": str(run.folder), "preset": recipe.name, "dataset": dataset.name}
+        about = {
+            "run": run.name,
+            "model": model,
+            "path": str(run.folder),
+            "preset": recipe.name,
+            "dataset": dataset.name,
+        }
         sizes = {key: value for key, value in run.result.items() if key not in ("test", "weights")}
         emit(about | {"split": config.split, "fold": fold, "seed": seed, "epochs": recipe.epochs} | sizes | tested)
         return
@@ -91,7 +108,8 @@ def evaluate(
 def _print_scores(scores: dict[str, Any]) -> None:
     print(
         f"Accuracy {scores['accuracy']:.1%} of {scores['samples']} samples (declined {scores['declined']:.1%}), "
-        f"top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, MSE {scores['mse']:.4f}, loss {scores['loss']:.3f}."
+        f"top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, MSE {scores['mse']:.4f}, "
+        f"loss {scores['loss']:.3f}."
     )
     for title, table, figure in (("signers", "per_signer", "accuracy"), ("signs", "per_class", "recall")):
         weakest = sorted(scores[table].items(), key=lambda item: item[1][figure])[:8]
@@ -128,10 +146,19 @@ def study(
         if as_json:
             for row in rows:
                 own = [v for v in verdicts if v[0].variants[:1] in ([row["name"]], [])]
-                emit(row | {"study": result.name, "claims": [{"claim": c.text, "verdict": v, "evidence": e} for c, v, e in own]})
+                emit(
+                    row
+                    | {
+                        "study": result.name,
+                        "claims": [{"claim": c.text, "verdict": v, "evidence": e} for c, v, e in own],
+                    }
+                )
             continue
         print(f"{result.title} on {result.dataset}, {SPLITS[part]}")
-        print_table(("variant", "runs", "accuracy", "95% interval", "MSE", "loss", "seconds"), [*map(_study_row, rows)])
+        print_table(
+            ("variant", "runs", "accuracy", "95% interval", "MSE", "loss", "seconds"),
+            [*map(_study_row, rows)],
+        )
         for claim, verdict, evidence in verdicts:
             print(f"  {verdict}: {claim.text}; {evidence}")
     for run in result.runs:
@@ -145,5 +172,17 @@ def _study_row(row: dict[str, Any]) -> list[object]:
     def shown(figure: str, style: str) -> str:
         return "-" if row[figure] is None else format(row[figure], style)
 
-    span = "{:.1%} to {:.1%}".format(*(min(1, max(0, x)) for x in row["accuracy_interval"])) if row["accuracy_interval"] else "-"
-    return [row["name"], row["runs"], shown("accuracy", ".1%"), span, shown("mse", ".4f"), shown("loss", ".3f"), shown("seconds", ".1f")]
+    span = (
+        "{:.1%} to {:.1%}".format(*(min(1, max(0, x)) for x in row["accuracy_interval"]))
+        if row["accuracy_interval"]
+        else "-"
+    )
+    return [
+        row["name"],
+        row["runs"],
+        shown("accuracy", ".1%"),
+        span,
+        shown("mse", ".4f"),
+        shown("loss", ".3f"),
+        shown("seconds", ".1f"),
+    ]

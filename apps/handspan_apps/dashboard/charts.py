@@ -12,7 +12,18 @@ from handspan.training.metrics import DECLINED
 from handspan.training.runs import Run
 
 Trace = dict[str, Any]
-_COLOURS = ("#0d9488", "#f97316", "#3b82f6", "#a855f7", "#ec4899", "#84cc16", "#eab308", "#64748b", "#ef4444", "#06b6d4")
+_COLOURS = (
+    "#0d9488",
+    "#f97316",
+    "#3b82f6",
+    "#a855f7",
+    "#ec4899",
+    "#84cc16",
+    "#eab308",
+    "#64748b",
+    "#ef4444",
+    "#06b6d4",
+)
 _SPLIT_COLOURS = {"signer": _COLOURS[0], "random": _COLOURS[1], "official": _COLOURS[2]}
 _PERCENT = {"tickformat": ".0%"}
 _NAMES = {"type": "category", "automargin": True}
@@ -21,7 +32,11 @@ MOST_MATRIX_SIGNS = 60
 
 
 def _show(traces: list[Trace], height: int = 380, key: str | None = None, **layout: Any) -> None:
-    style = {"height": height, "margin": {"t": 30, "b": 10, "l": 10, "r": 10}, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
+    style = {
+        "height": height,
+        "margin": {"t": 30, "b": 10, "l": 10, "r": 10},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+    }
     st.plotly_chart({"data": traces, "layout": style | layout}, config={"displaylogo": False}, key=key)
 
 
@@ -32,7 +47,12 @@ def _plain(names: Sequence[str]) -> list[str]:
 def _error_bars(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     spans = np.array([row["accuracy_interval"] or [row["accuracy"]] * 2 for row in rows]).clip(0, 1)
     means = np.array([row["accuracy"] for row in rows])
-    return {"array": (spans[:, 1] - means).tolist(), "arrayminus": (means - spans[:, 0]).tolist(), "thickness": 1.2, "width": 3}
+    return {
+        "array": (spans[:, 1] - means).tolist(),
+        "arrayminus": (means - spans[:, 0]).tolist(),
+        "thickness": 1.2,
+        "width": 3,
+    }
 
 
 def headline(boards: dict[str, list[dict[str, Any]]]) -> None:
@@ -47,10 +67,20 @@ def headline(boards: dict[str, list[dict[str, Any]]]) -> None:
         }
         for split, rows in boards.items()
     ]
-    published = {row["name"]: row["published_accuracy"] for rows in boards.values() for row in rows if row["published_accuracy"]}
+    published = {
+        row["name"]: row["published_accuracy"] for rows in boards.values() for row in rows if row["published_accuracy"]
+    }
     if published:
         marker = {"symbol": "diamond", "size": 9, "color": _COLOURS[3]}
-        traces.append({"name": "Published", "x": list(published), "y": list(published.values()), "mode": "markers", "marker": marker})
+        traces.append(
+            {
+                "name": "Published",
+                "x": list(published),
+                "y": list(published.values()),
+                "mode": "markers",
+                "marker": marker,
+            }
+        )
     _show(traces, xaxis=_NAMES, yaxis=_PERCENT | {"range": [0, 1.04], "title": "Test accuracy"}, showlegend=True)
 
 
@@ -66,7 +96,12 @@ def accuracy_against_time(rows: Sequence[dict[str, Any]], variants: Sequence[str
         }
         for row in rows
     ]
-    _show(traces, xaxis={"title": "Training time (s)"}, yaxis=_PERCENT | {"title": "Test accuracy"}, legend={"orientation": "v"})
+    _show(
+        traces,
+        xaxis={"title": "Training time (s)"},
+        yaxis=_PERCENT | {"title": "Test accuracy"},
+        legend={"orientation": "v"},
+    )
 
 
 def curves(runs_by_variant: dict[str, list[Run]], figure: str, key: str) -> None:
@@ -81,13 +116,29 @@ def curves(runs_by_variant: dict[str, list[Run]], figure: str, key: str) -> None
             for row, history in zip(values, histories, strict=True):
                 row[: len(history[name])] = history[name]
             kept = np.unique(np.linspace(0, values.shape[1] - 1, _MOST_CURVE_POINTS).round().astype(int))
-            epochs, values = np.array(longest.get("epoch", range(1, values.shape[1] + 1)))[kept].tolist(), values[:, kept]
+            epochs, values = (
+                np.array(longest.get("epoch", range(1, values.shape[1] + 1)))[kept].tolist(),
+                values[:, kept],
+            )
             common = {"xaxis": axis, "legendgroup": str(index), "name": _plain([variant])[0], "mode": "lines"}
             if len(histories) > 1:
-                band = {"x": epochs + epochs[::-1], "y": [*np.nanmax(values, 0).tolist(), *np.nanmin(values, 0)[::-1].tolist()]}
-                fill = {"fill": "toself", "fillcolor": _colour(index), "opacity": 0.13, "line": {"width": 0}, "hoverinfo": "skip"}
+                band = {
+                    "x": epochs + epochs[::-1],
+                    "y": [*np.nanmax(values, 0).tolist(), *np.nanmin(values, 0)[::-1].tolist()],
+                }
+                fill = {
+                    "fill": "toself",
+                    "fillcolor": _colour(index),
+                    "opacity": 0.13,
+                    "line": {"width": 0},
+                    "hoverinfo": "skip",
+                }
                 traces.append(common | band | fill | {"showlegend": False})
-            line = {"x": epochs, "y": np.nanmean(values, 0).tolist(), "line": {"color": _colour(index), "width": 2}}
+            line = {
+                "x": epochs,
+                "y": np.nanmean(values, 0).tolist(),
+                "line": {"color": _colour(index), "width": 2},
+            }
             traces.append(common | line | {"showlegend": axis == "x"})
     if traces:
         _show(
@@ -123,36 +174,86 @@ def confusion(scores: dict[str, Any]) -> None:
         "showscale": False,
     }
     axis = _NAMES | {"showgrid": False, "dtick": 1}
-    _show([trace], 160 + 18 * max(8, len(rows)), xaxis=axis | {"title": "Read as"}, yaxis=axis | {"title": "Shown", "autorange": "reversed"})
+    _show(
+        [trace],
+        160 + 18 * max(8, len(rows)),
+        xaxis=axis | {"title": "Read as"},
+        yaxis=axis | {"title": "Shown", "autorange": "reversed"},
+    )
 
 
 def bars(values: dict[str, float], title: str, *, is_share: bool = True) -> None:
-    trace = {"type": "bar", "x": _plain([name or "unnamed" for name in values]), "y": list(values.values()), "marker": {"color": _COLOURS[0]}}
-    _show([trace], 260, key=title, xaxis=_NAMES, yaxis={"title": title} | (_PERCENT | {"range": [0, 1]} if is_share else {}))
+    trace = {
+        "type": "bar",
+        "x": _plain([name or "unnamed" for name in values]),
+        "y": list(values.values()),
+        "marker": {"color": _COLOURS[0]},
+    }
+    _show(
+        [trace],
+        260,
+        key=title,
+        xaxis=_NAMES,
+        yaxis={"title": title} | (_PERCENT | {"range": [0, 1]} if is_share else {}),
+    )
 
 
 def reliability(rows: Sequence[Sequence[float]]) -> None:
     confidence, accuracy, counts = zip(*rows, strict=True)
     sizes = [6 + 22 * (count / max(counts)) ** 0.5 for count in counts]
     traces: list[Trace] = [
-        {"x": [0, 1], "y": [0, 1], "mode": "lines", "name": "Perfect", "line": {"dash": "dot", "color": "#94a3b8"}},
-        {"x": confidence, "y": accuracy, "text": [f"{n} samples" for n in counts], "name": "This run", "mode": "lines+markers", "marker": {"size": sizes, "color": _COLOURS[0]}},
+        {
+            "x": [0, 1],
+            "y": [0, 1],
+            "mode": "lines",
+            "name": "Perfect",
+            "line": {"dash": "dot", "color": "#94a3b8"},
+        },
+        {
+            "x": confidence,
+            "y": accuracy,
+            "text": [f"{n} samples" for n in counts],
+            "name": "This run",
+            "mode": "lines+markers",
+            "marker": {"size": sizes, "color": _COLOURS[0]},
+        },
     ]
-    _show(traces, 340, xaxis=_PERCENT | {"title": "Confidence"}, yaxis=_PERCENT | {"title": "Best guess was right"})
+    _show(
+        traces,
+        340,
+        xaxis=_PERCENT | {"title": "Confidence"},
+        yaxis=_PERCENT | {"title": "Best guess was right"},
+    )
 
 
 def weight_sizes(histograms: dict[str, Any]) -> None:
     edges = np.array(histograms["log10_edges"])
     middles = (10 ** ((edges[1:] + edges[:-1]) / 2)).tolist()
     traces = [
-        {"name": name, "x": middles, "y": (np.array(counts) / sum(counts)).tolist(), "mode": "lines", "line": {"shape": "hvh", "color": _colour(index)}}
+        {
+            "name": name,
+            "x": middles,
+            "y": (np.array(counts) / sum(counts)).tolist(),
+            "mode": "lines",
+            "line": {"shape": "hvh", "color": _colour(index)},
+        }
         for index, (name, counts) in enumerate(list(histograms["layers"].items())[:12])
     ]
-    _show(traces, 340, xaxis={"type": "log", "title": "Size of a weight", "exponentformat": "power"}, yaxis=_PERCENT | {"title": "Share of the layer"})
+    _show(
+        traces,
+        340,
+        xaxis={"type": "log", "title": "Size of a weight", "exponentformat": "power"},
+        yaxis=_PERCENT | {"title": "Share of the layer"},
+    )
 
 
 def attention(weights: Sequence[float], seconds: float) -> None:
-    trace = {"x": np.linspace(0, seconds, len(weights)).tolist(), "y": list(weights), "fill": "tozeroy", "line": {"color": _COLOURS[0]}}
+    trace = {
+        "x": np.linspace(0, seconds, len(weights)).tolist(),
+        "y": list(weights),
+        "fill": "tozeroy",
+        "line": {"color": _COLOURS[0]},
+    }
     _show([trace], 260, xaxis={"title": "Seconds into the sign"}, yaxis={"title": "Attention"})
 
 

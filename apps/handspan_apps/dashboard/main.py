@@ -32,7 +32,9 @@ st.set_page_config("Handspan dashboard", layout="wide")
 st.html("<style>.stMainBlockContainer {padding-top: 4rem; max-width: 1280px}</style>")
 _pages = [st.Page(_view("compare"), title="Compare", url_path="compare", default=True)]
 for _name in ("train", "inspect", "data"):
-    _pages.append(st.Page(_view(_name) if is_owner() or _name == "inspect" else _unlock, title=_name.title(), url_path=_name))
+    _pages.append(
+        st.Page(_view(_name) if is_owner() or _name == "inspect" else _unlock, title=_name.title(), url_path=_name)
+    )
 _page = st.navigation(_pages, position="top")
 st.html('<div style="text-align: right"><a href="/" target="_self">Open the demo</a></div>')
 _page.run()

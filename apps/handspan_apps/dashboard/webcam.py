@@ -45,8 +45,11 @@ def webcam(recorder: "Recorder") -> bool:
     _offer_loopback()
     context = webrtc_streamer(
         key="recorder",
-        rtc_configuration={"iceServers": ice_servers()},  # type: ignore[typeddict-item]
-        media_stream_constraints={"video": {"width": {"ideal": 640}, "height": {"ideal": 480}}, "audio": False},
+        rtc_configuration={"iceServers": ice_servers()},
+        media_stream_constraints={
+            "video": {"width": {"ideal": 640}, "height": {"ideal": 480}},
+            "audio": False,
+        },
         video_frame_callback=recorder.on_frame,
         media_toggle_controls=False,
     )
@@ -106,7 +109,16 @@ def _annotated(pixels: np.ndarray, points: Points, take: Take | None) -> np.ndar
     cv2.polylines(picture, lines, False, _TEAL, max(1, height // 160), cv2.LINE_AA)
     picture = cv2.flip(picture, 1)
     if take and take.elapsed < 0:
-        cv2.putText(picture, str(math.ceil(-take.elapsed)), (height // 16, height // 4), 0, height / 140, _RED, height // 60, cv2.LINE_AA)
+        cv2.putText(
+            picture,
+            str(math.ceil(-take.elapsed)),
+            (height // 16, height // 4),
+            0,
+            height / 140,
+            _RED,
+            height // 60,
+            cv2.LINE_AA,
+        )
     elif take:
         cv2.circle(picture, (height // 12, height // 12), height // 28, _RED, -1, cv2.LINE_AA)
     return picture

@@ -75,7 +75,10 @@ def describe_study(study: Study) -> str:
 def skeleton_html(landmarks: Landmarks, caption: str = "") -> str:
     svg = base64.b64encode(skeleton_svg(landmarks).encode()).decode()
     image = f'<img src="data:image/svg+xml;base64,{svg}" alt="Skeleton" style="width: 100%">'
-    return f'<figure style="margin: 0; text-align: center; font-size: 14px">{image}<figcaption>{caption}</figcaption></figure>'
+    return (
+        '<figure style="margin: 0; text-align: center; font-size: '
+        f'14px">{image}<figcaption>{caption}</figcaption></figure>'
+    )
 
 
 def isolated(text: str) -> str:

@@ -70,7 +70,9 @@ class _Connection:
             if (frame := message.get("bytes")) is None:
                 await self._commands.put(message["text"])
             elif not _STAMP.size < len(frame) <= limits.MAX_FRAME_BYTES:
-                return await self._socket.close(_REFUSED, f"A frame must be a JPEG under {limits.MAX_FRAME_BYTES:,} bytes.")
+                return await self._socket.close(
+                    _REFUSED, f"A frame must be a JPEG under {limits.MAX_FRAME_BYTES:,} bytes."
+                )
             else:
                 dropped, self._frame = (frame, self._frame) if self._is_too_fast() else (self._frame, frame)
                 if dropped:
@@ -87,7 +89,10 @@ class _Connection:
             if frame := self._frame:
                 self._frame = None
                 (stamp,) = _STAMP.unpack_from(frame)
-                await self._reply(loop.run_in_executor(self._readers, self._visit.frame, frame[_STAMP.size :], stamp), "dropped")
+                await self._reply(
+                    loop.run_in_executor(self._readers, self._visit.frame, frame[_STAMP.size :], stamp),
+                    "dropped",
+                )
 
     def _is_too_fast(self) -> bool:
         now = time.monotonic()

@@ -56,7 +56,8 @@ def _timeline(reading: Reading) -> str:
     )
     width = sum(18 + 9 * len(segment.label) for segment in reading.segments) * 1.5
     scale = f'<p class="hs-scale"><span>0 s</span><span>{length:.1f} s</span></p>'
-    return f'<div class="hs-scroll"><div style="min-width:{width}px"><div class="hs-timeline">{marks}</div>{scale}</div></div>'
+    track = f'<div class="hs-timeline">{marks}</div>{scale}'
+    return f'<div class="hs-scroll"><div style="min-width:{width}px">{track}</div></div>'
 
 
 def _downloads(reading: Reading, name: str) -> str:
@@ -75,11 +76,17 @@ def _data(content: bytes, kind: str) -> str:
 
 
 def chart_html(recognizer: Recognizer, examples: Sequence[Example]) -> str:
-    drawn = dict([*examples, *recognizer.classifier.examples][:_MOST_CHART_SIGNS])
+    drawn = {
+        label: skeleton_svg(landmarks, stroke=recognizer.stroke_of(label), face_right=True)
+        for label, landmarks in dict([*examples[:_MOST_CHART_SIGNS], *recognizer.classifier.examples]).items()
+    }
     cells = "".join(
-        f"<figure>{skeleton_svg(drawn[label], stroke=recognizer.stroke_of(label), face_right=True) if label in drawn else ''}"
-        f'<figcaption dir="auto">{escape(label)}</figcaption></figure>'
+        f'<figure>{drawn.get(label, "")}<figcaption dir="auto">{escape(label)}</figcaption></figure>'
         for label in recognizer.labels
     )
-    hint = "Drawn from real hands' landmarks; the thumb is orange. Either hand will do." if drawn else "The signs that this model knows."
+    hint = (
+        "Drawn from real hands' landmarks; the thumb is orange. Either hand will do."
+        if drawn
+        else "The signs that this model knows."
+    )
     return f'{notice(hint)}<div class="hs-chart">{cells}</div>'

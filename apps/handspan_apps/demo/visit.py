@@ -80,7 +80,12 @@ class Visit:
         self._model = None
         self._recognizer = self._shelf.recognizer(model)
         self._model, self._built_in = model, len(self._recognizer.classifier.examples)
-        about = {"kind": self._recognizer.kind, "lines": LINES, "fingers": FINGERS, "can_save": not self._shelf.is_public}
+        about = {
+            "kind": self._recognizer.kind,
+            "lines": LINES,
+            "fingers": FINGERS,
+            "can_save": not self._shelf.is_public,
+        }
         return [{"type": "opened", "examples": [FEWEST_EXAMPLES, MOST_EXAMPLES], **about}, *self._stop("")]
 
     def _stop(self, _: str) -> list[Message]:
@@ -166,7 +171,9 @@ class Visit:
             self._drawn = practice.target, advice.is_mirrored
             # The page shows the camera as a mirror, and the target must agree with it.
             example, stroke = practice.example, self._recognizer.stroke_of(practice.target)
-            message["drawing"] = skeleton_svg(example, mirrored=not advice.is_mirrored, stroke=stroke) if example else ""
+            message["drawing"] = (
+                skeleton_svg(example, mirrored=not advice.is_mirrored, stroke=stroke) if example else ""
+            )
         return message
 
 

@@ -66,7 +66,9 @@ class Take:
         recorded = Landmarks(np.array(self._points), np.array(self._times, np.float32))
         if not len(recorded) or not recorded.has_hand.any():
             raise HandspanError("No hand was seen, so nothing was saved; keep your hand inside the picture.")
-        samples = [recorded] if plan.kind == "clip" else [*map(Landmarks.from_still, recorded.points[recorded.has_hand])]
+        samples = (
+            [recorded] if plan.kind == "clip" else [*map(Landmarks.from_still, recorded.points[recorded.has_hand])]
+        )
         with DatasetWriter(plan.dataset, plan.kind) as writer:
             for sample in samples:
                 key = uuid.uuid4().hex[:20]

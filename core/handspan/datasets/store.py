@@ -74,7 +74,9 @@ class Dataset:
         self.trackers: list[str] = info["trackers"]
         self.is_complete = not info["importing"]
         self.edits = version["edits"] if version else read_edits(folder)
-        self.by_id = {sample.id: sample for sample in islice(read_samples(folder), version and version["samples"])}
+        self.by_id = {
+            sample.id: sample for sample in islice(read_samples(folder), version["samples"] if version else None)
+        }
         self.version = {"samples": len(self.by_id), "edits": self.edits}
         for edit in self.edits:
             for id in self.by_id.keys() & edit["ids"]:

@@ -7,7 +7,11 @@ from handspan.landmarks.points import POSE, Landmarks, Points, both_hands, is_pr
 from handspan.landmarks.skeleton import PALM, SHOULDERS
 
 # A palm further below the shoulders than this many shoulder widths is at rest.
-_REST_DEPTH = 0.95
+_REST_DEPTH = 1.25
+# A hand is moving if it goes this many shoulder widths in this long.
+_LEAST_MOTION, MOTION_SECONDS = 0.05, 0.2
+# How much of the stillness before and after the movement belongs to a sign.
+LEAD_IN_SECONDS, FOLLOW_SECONDS = 0.3, 0.1
 # With no body in view, a shoulder width is taken to be this many hand sizes.
 _HANDS_PER_SHOULDER_WIDTH = 2.2
 
@@ -36,17 +40,37 @@ def body_frame(landmarks: Landmarks) -> tuple[Points, float]:
     return np.median(hands[:, 0, :2], 0), max(_HANDS_PER_SHOULDER_WIDTH * float(np.median(hand_size(hands))), 1e-3)
 
 
+def _shoulder_width(points: Points) -> Points:
+    left, right = (points[..., POSE.start + shoulder, :2] for shoulder in SHOULDERS)
+    return np.asarray(np.linalg.norm(left - right, axis=-1))
+
+
 def raised_hands(points: Points) -> NDArray[np.bool_]:
     """(..., 203, channels) -> (..., 2). With no body to compare it with, any hand in view is raised."""
-    shoulders = points[..., POSE, :2][..., SHOULDERS, :]
-    width = np.linalg.norm(shoulders[..., 0, :] - shoulders[..., 1, :], axis=-1)
-    rest_line = shoulders[..., 1].mean(-1) + _REST_DEPTH * width
+    rest_line = points[..., POSE, 1][..., SHOULDERS].mean(-1) + _REST_DEPTH * _shoulder_width(points)
     return is_present(both_hands(points)) & ~(palms(points)[..., 1] > rest_line[..., None])
 
 
+def have_moved(now: Points, before: Points) -> NDArray[np.bool_]:
+    """(..., 203, channels) -> (...): whether a raised hand has moved, or risen, since `MOTION_SECONDS` ago."""
+    raised, hands = raised_hands(now), both_hands(now)
+    # The upper quartile of a hand's points: fingers alone can make a sign, but one jittering point cannot.
+    shifts = np.sort(np.linalg.norm((hands - both_hands(before))[..., :2], axis=-1))[..., 15]
+    width = _shoulder_width(now)[..., None]
+    width = np.where(np.isnan(width), _HANDS_PER_SHOULDER_WIDTH * hand_size(hands), width)
+    has_risen = raised.any(-1) & ~raised_hands(before).any(-1)
+    return np.asarray((raised & (shifts > _LEAST_MOTION * width)).any(-1) | has_risen)
+
+
 def signing_part(landmarks: Landmarks) -> Landmarks:
-    """From the first raised hand to the last."""
-    for active in (raised_hands(landmarks.points).any(-1), landmarks.has_hand):
+    """From the first raised hand to the last, less all but a moment of any stillness at either end."""
+    times, points = landmarks.times, landmarks.points
+    raised = raised_hands(points).any(-1)
+    moved = times[have_moved(points, points[np.searchsorted(times, times - MOTION_SECONDS)])]
+    lively = (
+        raised & (times >= moved[0] - LEAD_IN_SECONDS) & (times <= moved[-1] + FOLLOW_SECONDS) if len(moved) else raised
+    )
+    for active in (lively, raised, landmarks.has_hand):
         if len(frames := np.flatnonzero(active)) > 1:
             return landmarks[frames[0] : frames[-1] + 1]
     return landmarks

@@ -101,7 +101,10 @@ class BodyTracker(_Solution):
     def _body(self, pixels: Pixels, still: bool) -> Points:
         result = self._process(pixels, still)
         points = no_points("body")
-        for group, hand in ((LEFT_HAND, result.left_hand_landmarks), (RIGHT_HAND, result.right_hand_landmarks)):
+        for group, hand in (
+            (LEFT_HAND, result.left_hand_landmarks),
+            (RIGHT_HAND, result.right_hand_landmarks),
+        ):
             if hand:
                 points[group] = _in_heights(hand.landmark, pixels)
         if result.pose_landmarks:

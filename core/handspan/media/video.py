@@ -85,7 +85,7 @@ def _upright(frame: av.VideoFrame, converter: VideoReformatter, pixel_aspect: fl
     width = frame.width * pixel_aspect
     shrink = min(1, max_side / max(width, frame.height))
     size = {"width": max(1, round(width * shrink)), "height": max(1, round(frame.height * shrink))}
-    pixels = converter.reformat(frame, format="rgb24", threads=1, **size).to_ndarray()  # type: ignore[arg-type]
+    pixels: np.ndarray = converter.reformat(frame, format="rgb24", threads=1, **size).to_ndarray()
     if turns := round(frame.rotation / 90) % 4:
         pixels = cv2.rotate(pixels, _QUARTER_TURNS[turns])
     return np.ascontiguousarray(pixels, dtype=np.uint8)

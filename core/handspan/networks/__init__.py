@@ -30,10 +30,10 @@ def family(name: str) -> type["Network"]:
 
 def completed(recipe: Recipe) -> Recipe:
     """With every setting checked and written out, so that a saved model does not depend on later defaults."""
-    settings = family(recipe.family).Settings
+    settings = family(recipe.family).settings_type
     return replace(recipe, settings=asdict(settings(**typed(settings, recipe.settings))))
 
 
 def build_network(recipe: Recipe, classes: int) -> "Network":
     network = family(recipe.family)
-    return network(network.Settings(**completed(recipe).settings), classes)
+    return network(network.settings_type(**completed(recipe).settings), classes)

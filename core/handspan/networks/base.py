@@ -15,7 +15,7 @@ class Network(nn.Module):
     """
 
     kind: ClassVar[Kind]
-    Settings: ClassVar[type]  # a frozen dataclass, saved with the weights
+    settings_type: ClassVar[type]  # a frozen dataclass, saved with the weights
     input_description: ClassVar[str]
     # Takes crops of the video in place of what `prepare` returns.
     reads_pixels: ClassVar[bool] = False

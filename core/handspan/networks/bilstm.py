@@ -45,7 +45,7 @@ class Settings:
 
 class AttentionBiLSTM(Network):
     kind = "clip"
-    Settings = Settings
+    settings_type = Settings
     choices: ClassVar = {"pooling": _POOLINGS}
     jitters = True
     input_description = (

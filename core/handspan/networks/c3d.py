@@ -24,10 +24,14 @@ _LATER_CONVOLUTIONS = tuple(f"conv{block}{half}" for block in (3, 4, 5) for half
 CHECKPOINTS = {
     "davidea": _Checkpoint(("conv1", "conv2", *_LATER_CONVOLUTIONS, "fc6", "fc7"), False, (0, 0, 0)),
     "jfzhang95": _Checkpoint(
-        (*(f"features.{i}" for i in (0, 3, 6, 8, 11, 13, 16, 18)), "classifier.0", "classifier.3"), True, (90, 98, 102)
+        (*(f"features.{i}" for i in (0, 3, 6, 8, 11, 13, 16, 18)), "classifier.0", "classifier.3"),
+        True,
+        (90, 98, 102),
     ),
     "mmaction2": _Checkpoint(
-        (*(f"{name}.conv" for name in ("conv1a", "conv2a", *_LATER_CONVOLUTIONS)), "fc6", "fc7"), False, (104, 117, 128)
+        (*(f"{name}.conv" for name in ("conv1a", "conv2a", *_LATER_CONVOLUTIONS)), "fc6", "fc7"),
+        False,
+        (104, 117, 128),
     ),
 }
 
@@ -50,7 +54,7 @@ class Settings:
 
 class C3D(Network):
     kind = "clip"
-    Settings = Settings
+    settings_type = Settings
     choices: ClassVar = {"checkpoint": ("", *CHECKPOINTS)}
     reads_pixels = True
     input_description = "(batch, 16, 112, 112, 3), uint8: evenly spaced RGB frames of the sign, cropped to the signer."
@@ -62,7 +66,9 @@ class C3D(Network):
         for index, widths in enumerate(_BLOCKS):
             for width in widths:
                 outputs = round(width * settings.width)
-                self.layers.append((_ShortConv3d if index == len(_BLOCKS) - 1 else nn.Conv3d)(channels, outputs, 3, padding=1))
+                self.layers.append(
+                    (_ShortConv3d if index == len(_BLOCKS) - 1 else nn.Conv3d)(channels, outputs, 3, padding=1)
+                )
                 self.layers.extend([nn.BatchNorm3d(outputs)] if settings.batch_norm else [])
                 self.layers.append(nn.ReLU(inplace=True))
                 channels = outputs
@@ -126,7 +132,7 @@ class C3D(Network):
 
 
 class _ShortConv3d(nn.Conv3d):
-    """For the last block's two frames: oneDNN's bfloat16 weight gradient is garbage for clips shorter than the kernel."""
+    """For the last block: oneDNN's bfloat16 weight gradient is garbage when there are fewer frames than taps."""
 
     def forward(self, input: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):

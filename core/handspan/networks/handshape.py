@@ -42,7 +42,7 @@ class Settings:
 
 class Handshape(Network):
     kind = "still"
-    Settings = Settings
+    settings_type = Settings
     learns_non_signs = True
     input_description = (
         "(batch, hands, 21, 2): x and y of each hand that the model reads, the signing one first; y down, "
@@ -56,7 +56,10 @@ class Handshape(Network):
         first, second = torch.eye(HAND_POINTS)[torch.triu_indices(HAND_POINTS, HAND_POINTS, 1)]
         self.register_buffer("_pairs", (first - second).T.contiguous(), persistent=False)
         self.layers = nn.Sequential()
-        for inputs in (self.features(torch.zeros(1, settings.hands, HAND_POINTS, 2)).shape[1], settings.width):
+        for inputs in (
+            self.features(torch.zeros(1, settings.hands, HAND_POINTS, 2)).shape[1],
+            settings.width,
+        ):
             dense = nn.Linear(inputs, settings.width)
             self.layers.extend([dense, nn.LayerNorm(settings.width), nn.GELU(), nn.Dropout(settings.dropout)])
         self.head = nn.Linear(settings.width, classes + 1)
@@ -100,7 +103,9 @@ class Handshape(Network):
             centre, size = centre_and_size(inputs[:, :1])
             contacts = ((inputs - centre) / size)[:, :, _CONTACTS]
             apart = length(contacts[:, 0, :, None] - contacts[:, 1, None])
-            features += [(3 * part * _is_there(inputs)[:, 1]).flatten(1) for part in (contacts[:, 1] / 3, (-apart).exp())]
+            features += [
+                (3 * part * _is_there(inputs)[:, 1]).flatten(1) for part in (contacts[:, 1] / 3, (-apart).exp())
+            ]
         return torch.cat(features, 1)
 
     def embed(self, features: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ class Settings:
 
 class MLP(Network):
     kind = "still"
-    Settings = Settings
+    settings_type = Settings
     choices: ClassVar = {"activations": tuple(ACTIVATIONS)}
     input_description = "(batch, 21, 2): one hand's x and y, y down, with equal units on both axes."
 
@@ -64,7 +64,14 @@ class MLP(Network):
 
     @classmethod
     def layer_rows(cls, settings: dict[str, Any]) -> list[dict[str, Any]]:
-        rest = {"widths": 0, "activations": settings["activations"][-1], "l1": 0.0, "l2": 0.0, "dropout": 0.0, "batch_norm": False}
+        rest = {
+            "widths": 0,
+            "activations": settings["activations"][-1],
+            "l1": 0.0,
+            "l2": 0.0,
+            "dropout": 0.0,
+            "batch_norm": False,
+        }
         return [
             {name: settings[name][index] if index < len(settings[name]) else value for name, value in rest.items()}
             for index in range(len(settings["widths"]))

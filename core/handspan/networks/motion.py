@@ -42,7 +42,8 @@ class Settings:
 
 class Motion(Network):
     kind = "clip"
-    Settings = Settings
+    settings_type = Settings
+    head: "_Vote"
     input_description = (
         "(batch, 48, 2, 23, 4): at 48 evenly spaced moments of the sign, for the left and the right side, the hand's "
         "21 points, the elbow and the nose. x, y and z are in shoulder widths from between the shoulders; the last "
@@ -74,7 +75,11 @@ class Motion(Network):
         return np.nan_to_num(inputs)
 
     def augment(self, inputs: Tensor) -> Tensor:
-        pace = functional.interpolate(0.6 * noise(inputs, 1, 4), _STEPS, mode="linear", align_corners=True)[:, 0].exp().cumsum(1)
+        pace = (
+            functional.interpolate(0.6 * noise(inputs, 1, 4), _STEPS, mode="linear", align_corners=True)[:, 0]
+            .exp()
+            .cumsum(1)
+        )
         pace = (pace - pace[:, :1]) / (pace[:, -1:] - pace[:, :1])
         late, early = 0.2 * torch.rand(2, len(inputs), 1, device=inputs.device)
         moments = ((late + (1 - late - early) * pace) * (MOMENTS - 1)).round().long()
@@ -86,7 +91,9 @@ class Motion(Network):
         shapes = (hands - palms).transpose(1, 2).flatten(2, 3) @ _random_turn(x)
         middle = palms.mean(1, keepdim=True)
         paths = middle + (palms - middle) * (0.22 * noise(x, 1, 1, 1, 3)).exp() + 0.075 * noise(x, 1, 2, 1, 3)
-        hands[:] = shapes.unflatten(2, (_STEPS, HAND_POINTS)).transpose(1, 2) + paths + 0.009 * noise(x, 1, 2, HAND_POINTS, 3)
+        hands[:] = (
+            shapes.unflatten(2, (_STEPS, HAND_POINTS)).transpose(1, 2) + paths + 0.009 * noise(x, 1, 2, HAND_POINTS, 3)
+        )
 
         view = torch.eye(2, device=x.device) + 0.15 * noise(x, 2, 2)
         x[..., :2] = (x[..., :2].flatten(1, 3) @ view).view_as(x[..., :2])
@@ -141,7 +148,9 @@ def _shape(hands: Tensor) -> Tensor:
     spans = length(local[..., _SPANNED[0], :] - local[..., _SPANNED[1], :])
     edges = (local[..., knuckle, :] - local[..., WRIST, :] for knuckle in (INDEX_KNUCKLE, LITTLE_KNUCKLE))
     facing = functional.normalize(torch.linalg.cross(*edges), dim=-1)
-    return torch.cat([local.flatten(-2), (bones / (lengths + size / 30)).flatten(-2), 1.5 * (spans - 1), 2 * facing], -1)
+    return torch.cat(
+        [local.flatten(-2), (bones / (lengths + size / 30)).flatten(-2), 1.5 * (spans - 1), 2 * facing], -1
+    )
 
 
 def _place(x: Tensor, is_up: Tensor) -> Tensor:
@@ -204,7 +213,9 @@ class _Vote(nn.Module):
 
     def each(self, embeddings: Tensor) -> Tensor:
         """(members, batch, classes)"""
-        return torch.stack([head(part) for head, part in zip(self.heads, embeddings.chunk(len(self.heads), 1), strict=True)])
+        return torch.stack(
+            [head(part) for head, part in zip(self.heads, embeddings.chunk(len(self.heads), 1), strict=True)]
+        )
 
     def forward(self, embeddings: Tensor) -> Tensor:
         return self.each(embeddings).mean(0)

@@ -74,7 +74,9 @@ class Classifier:
     def _check(self, landmarks: Landmarks) -> None:
         self.check_teachable()
         if (landmarks.scope == "hands") != (self.model.config.kind == "still"):
-            needs = "handshapes, and these signs move" if landmarks.scope == "body" else "moving signs, and these are still"
+            needs = (
+                "handshapes, and these signs move" if landmarks.scope == "body" else "moving signs, and these are still"
+            )
             raise HandspanError(f"This model reads {needs}; choose another model.")
         if not landmarks.has_hand.any():
             raise HandspanError("No hand was found in the example.")

@@ -37,7 +37,9 @@ class Collector:
             return
         self._ready_at = time + _READY_SECONDS if self._ready_at is None else self._ready_at
         hand = hands_by_prominence(status.points)[0, :, :2]
-        drift = math.nan if self._anchor is None else np.linalg.norm(hand - self._anchor, axis=-1).mean() / hand_size(hand)
+        drift = (
+            math.nan if self._anchor is None else np.linalg.norm(hand - self._anchor, axis=-1).mean() / hand_size(hand)
+        )
         if time < self._ready_at or not drift < _STEADY_DRIFT:
             self._anchor, self._steady_since = hand, time
         self.progress = min(1, (time - self._steady_since) / _STEADY_SECONDS)

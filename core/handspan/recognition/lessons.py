@@ -11,7 +11,10 @@ from handspan.training.calibration import Calibration
 
 # In the units of a description, for stills and for clips:
 _REACH = {"still": 1.1, "clip": 1.1}  # how far a sign may be from its examples
-_SOFTNESS = {"still": 0.05, "clip": 0.04}  # how much nearer one sign must be than another to be e times as likely
+_SOFTNESS = {
+    "still": 0.05,
+    "clip": 0.04,
+}  # how much nearer one sign must be than another to be e times as likely
 _TOO_CLOSE = {"still": 0.42, "clip": 0.7}
 # Prototypes are averages, and so lie nearer to everything than single examples do.
 _HANDICAP = 1.1
@@ -77,7 +80,7 @@ class Lessons:
     def _metric(self) -> np.ndarray:
         """Discounts the ways in which hands vary within one sign, as each sign's prototypes show them."""
         size = self._prototypes.shape[-1]
-        mirror = np.resize(np.float32([-1, 1]), size)
+        mirror = np.resize(np.array([-1, 1], np.float32), size)
         spread = 1e-6 * np.eye(size)
         for prototypes in self._prototypes:
             own = prototypes[np.isfinite(prototypes[:, 0])]

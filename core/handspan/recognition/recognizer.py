@@ -41,12 +41,16 @@ class Recognizer:
 
     @property
     def kind(self) -> str:
-        """"still" if it reads handshapes, and "clip" if it reads moving signs."""
+        """ "still" if it reads handshapes, and "clip" if it reads moving signs."""
         return self.classifier.model.config.kind
 
     def stroke_of(self, label: str | None) -> str | None:
         """J or Z, if this model reads `label` as that movement."""
-        return label.upper() if label and self.classifier.model.config.recipe.strokes and label.upper() in STROKES else None
+        return (
+            label.upper()
+            if label and self.classifier.model.config.recipe.strokes and label.upper() in STROKES
+            else None
+        )
 
     def recognize(self, source: Source, on_frame: Callable[[float], None] = lambda time: None) -> Reading:
         """A picture or video file, or an RGB array. `on_frame` hears how far into a video it is, and may raise."""

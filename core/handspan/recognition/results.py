@@ -87,7 +87,12 @@ class Reading:
             "confidence": round(self.confidence, 4),
             "top": [{"label": label, "p": round(p, 4)} for label, p in self.top],
             "segments": [
-                {"label": s.label, "start": round(s.start, 3), "end": round(s.end, 3), "confidence": round(s.confidence, 4)}
+                {
+                    "label": s.label,
+                    "start": round(s.start, 3),
+                    "end": round(s.end, 3),
+                    "confidence": round(s.confidence, 4),
+                }
                 for s in self.segments
             ],
         }

@@ -18,7 +18,7 @@ HOLD_SECONDS = 0.3
 SPACE_SECONDS = 0.8
 _SMOOTHING_SECONDS = 0.07
 # Shorter than these, a lost hand or another shape is a glitch, and the letter is still being held.
-_LOST_SECONDS, _RELEASE_SECONDS = 0.35, 0.1
+_LOST_SECONDS, _RELEASE_SECONDS = 0.35, 0.09
 # A hand that is only now coming into view is half hidden, and often misread.
 _ARRIVAL_SECONDS = 0.2
 # A letter held for this long before a stroke began was meant, unless it is the stroke's own first shape.
@@ -60,7 +60,7 @@ class SpellingDecoder:
         guess = self._smoothed(guess, elapsed)
         if self._strokes and hand is not None and (stroke := self._strokes.feed(time, hand, self._raw)):
             self._write_stroke(stroke, guess)
-        elif self._held and self._is_still_held(guess, elapsed, is_steady):
+        elif self._held and self._is_still_held(guess, is_steady):
             self.segments[-1] = replace(self.segments[-1], end=time)
         else:
             self._hold(guess, elapsed if is_steady and time - self._absent_at > _ARRIVAL_SECONDS + elapsed else 0)
@@ -79,7 +79,7 @@ class SpellingDecoder:
         self._average: Guess | None = None
         self._known = 0.0
         self._held: Guess | None = None  # the shape of the last letter, until it is released
-        self._away = 0.0
+        self._away_since = math.inf
         self._candidate, self._since, self._progress = "", 0.0, 0.0
         if self._strokes:
             self._strokes.reset()
@@ -100,26 +100,29 @@ class SpellingDecoder:
         self._raw = guess
         before, weight = (self._average, _weight(elapsed)) if self._average else (guess, 1)
         chances = {
-            label: weight * p + (1 - weight) * before.probabilities.get(label, 0) for label, p in guess.probabilities.items()
+            label: weight * p + (1 - weight) * before.probabilities.get(label, 0)
+            for label, p in guess.probabilities.items()
         }
         self._known += weight * (guess.is_known - self._known)
         self._average = replace(guess, probabilities=chances, is_known=self._known > 0.5)
         return self._average
 
-    def _is_still_held(self, guess: Guess, elapsed: float, is_steady: bool) -> bool:
+    def _is_still_held(self, guess: Guess, is_steady: bool) -> bool:
         assert self._held
         written = self.segments[-1].label
         change = guess.distance(self._held)
         same = {written}
         if self._strokes and written.upper() in STROKES:  # the hand comes to rest in one of the stroke's shapes
-            same |= {label for label in guess.probabilities if label.upper() in SHAPES_ALONG[written.upper()] - {"L", "Y"}}
+            same |= {
+                label for label in guess.probabilities if label.upper() in SHAPES_ALONG[written.upper()] - {"L", "Y"}
+            }
         if guess.label in same or change < _ANOTHER_SHAPE:
-            if guess.label in same and guess.confidence > _SURE and is_steady:
+            if self._raw.label in same and self._raw.confidence > _SURE and is_steady:
                 self._held = guess  # a held shape drifts
-            self._away, self._candidate, self._progress = 0, "", 0
+            self._away_since, self._candidate, self._progress = math.inf, "", 0
             return True
-        self._away = self._away + elapsed if change > _RELEASED_SHAPE and is_steady else 0
-        if self._away > _RELEASE_SECONDS:
+        self._away_since = min(self._away_since, self._time) if change > _RELEASED_SHAPE and is_steady else math.inf
+        if self._time - self._away_since > _RELEASE_SECONDS:
             self._held = None
         return False
 
@@ -138,7 +141,9 @@ class SpellingDecoder:
         label = next((known for known in guess.probabilities if known.upper() == stroke.label), stroke.label)
         # A pause on the stroke's first shape, or in one of its corners, has been written as a letter: take it back.
         while self.segments and (last := self.segments[-1]).end >= stroke.start and last.label.upper() not in STROKES:
-            was_passed = last.label.upper() in SHAPES_ALONG[stroke.label] and stroke.start - last.start < _OWN_LETTER_SECONDS
+            was_passed = (
+                last.label.upper() in SHAPES_ALONG[stroke.label] and stroke.start - last.start < _OWN_LETTER_SECONDS
+            )
             if last.start < stroke.start and last.label.upper() != STROKES[stroke.label] and not was_passed:
                 break
             self._word_is_open = not self.segments.pop().starts_word
@@ -152,12 +157,17 @@ class SpellingDecoder:
         # A handshape may be labelled with a whole word, which then stands apart from its neighbours.
         is_apart = not self._word_is_open or _is_word(label) or _is_word(self.segments[-1].label)
         self.segments.append(Segment(label, start, self._time, confidence, best_five(guess.probabilities), is_apart))
-        self._held, self._away, self._candidate, self._progress = guess, 0, "", 0
+        self._held, self._away_since, self._candidate, self._progress = guess, math.inf, "", 0
         self._word_is_open, self._written_height = True, float(self._hand[WRIST, 1])
 
 
 def _is_word(label: str) -> bool:
-    return sum(character.isalnum() for character in label) > 1 and label.upper() not in ("CH", "LL", "RR", "SCH")
+    return sum(character.isalnum() for character in label) > 1 and label.upper() not in (
+        "CH",
+        "LL",
+        "RR",
+        "SCH",
+    )
 
 
 def _weight(elapsed: float) -> float:

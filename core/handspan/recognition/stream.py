@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from handspan.landmarks import Points, Tracker
+from handspan.media.cuts import CutFinder
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.results import Reading, Segment, Status, best_five, text_of
 from handspan.recognition.signing import SignDecoder
@@ -16,7 +17,11 @@ class Stream:
 
     def __init__(self, classifier: Classifier, tracker: Tracker) -> None:
         self.classifier, self._tracker = classifier, tracker
-        self.decoder = SpellingDecoder(classifier) if classifier.model.config.kind == "still" else SignDecoder(classifier)
+        self.decoder = (
+            SpellingDecoder(classifier) if classifier.model.config.kind == "still" else SignDecoder(classifier)
+        )
+        # In an edited video, one sign may follow another with no rest at all.
+        self._cuts = CutFinder() if isinstance(self.decoder, SignDecoder) else None
         self._time = 0.0
         self._votes: Counter[str] = Counter()
 
@@ -31,13 +36,16 @@ class Stream:
 
     def feed(self, pixels: np.ndarray, time: float) -> Status:
         """`pixels` is (height, width, 3) RGB, and `time` is in seconds."""
+        if self._cuts and self._cuts.is_cut(pixels, time):
+            self.decoder.finish()
+            self._tracker.reset()
         return self.feed_points(self._tracker.track(pixels, time), time, pixels)
 
     def feed_points(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
         self._time = time
         status = self.decoder.feed(points, time, pixels)
         if status.guess and not self.segments:
-            self._votes.update(status.guess.probabilities)  # type: ignore[arg-type]
+            self._votes.update(status.guess.probabilities)
         return status
 
     def finish(self) -> Reading:

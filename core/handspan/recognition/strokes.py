@@ -41,7 +41,10 @@ class StrokeFinder:
     def feed(self, time: float, hand: Points, guess: Guess) -> Stroke | None:
         """The stroke that this frame completes, if any."""
         points = hand[:, 0] + 1j * hand[:, 1]
-        palm = max(np.abs(points[list(PALM)] - points[WRIST]).max(), 1.3 * abs(points[INDEX_KNUCKLE] - points[LITTLE_KNUCKLE]))
+        palm = max(
+            np.abs(points[list(PALM)] - points[WRIST]).max(),
+            1.3 * abs(points[INDEX_KNUCKLE] - points[LITTLE_KNUCKLE]),
+        )
         chances = {label.upper(): p for label, p in guess.probabilities.items()}
         shapes = (sum(chances.get(x, 0) for x in letters) for letters in ("IJ", SHAPES_ALONG["J"], SHAPES_ALONG["Z"]))
         moment = _Moment(time, points, float(palm), *shapes)
@@ -79,7 +82,9 @@ def _find_j(moments: list[_Moment]) -> Stroke | None:
         swing = np.abs(path.real[halfway:] - path.real[-1]).max()
         has_twisted = tilts[start:].max() - tilts[start] > 0.75 or abs(knuckles[-1] - knuckles[start]) > 0.7
         # A hand that is being lowered also drops and tips over, but it does not level out.
-        has_levelled = path.imag[-1] - path.imag[-3] < 0.6 * abs(path.real[-1] - path.real[-3]) or path.imag[-1] < drop - 0.1
+        has_levelled = (
+            path.imag[-1] - path.imag[-3] < 0.6 * abs(path.real[-1] - path.real[-3]) or path.imag[-1] < drop - 0.1
+        )
         if 0.4 < drop < 4 and swing > max(0.45, 0.3 * drop) and has_twisted and has_levelled:
             return Stroke("J", moments[start].time, shape)
     return None

@@ -57,7 +57,9 @@ def export_onnx(name: str | Path, out: Path) -> dict[str, Any]:
     content = proto.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     with torch.no_grad():  # on other inputs, and another number of them
-        difference = float(np.abs(session.run(None, {"inputs": inputs[2:].numpy()})[0] - whole(inputs[2:])[0].numpy()).max())
+        difference = float(
+            np.abs(session.run(None, {"inputs": inputs[2:].numpy()})[0] - whole(inputs[2:])[0].numpy()).max()
+        )
     if not difference < _TOLERANCE:
         raise HandspanError(f"The export differs from torch by {difference:.1e}, so it was not written.")
     file = out if out.suffix.lower() == ".onnx" else out / "model.onnx"
@@ -91,6 +93,6 @@ def _made_up_inputs(model: Model, count: int) -> Tensor:
     if model.network.reads_pixels:
         return torch.from_numpy(random.integers(256, size=(count, CROPS, SIZE, SIZE, 3), dtype=np.uint8))
     shape = no_points(SCOPES["still" if model.config.kind == "still" else "clip"]).shape
-    times = np.arange(20, dtype=np.float32) / 20
+    times = np.linspace(0, 1, 20, dtype=np.float32)
     signs = (Landmarks(random.random((len(times), *shape), np.float32), times) for _ in range(count))
     return torch.from_numpy(np.stack([model.network.prepare(sign) for sign in signs]))

@@ -43,7 +43,12 @@ def beats(winner: str, loser: str) -> Claim:
 
 
 def _letter_claims(prefix: str) -> list[Claim]:
-    pairs = (("l1-first", "l1-all"), ("l2-first", "l2-all"), ("dropout-one", "dropout-all"), ("batchnorm-one", "batchnorm-all"))
+    pairs = (
+        ("l1-first", "l1-all"),
+        ("l2-first", "l2-all"),
+        ("dropout-one", "dropout-all"),
+        ("batchnorm-one", "batchnorm-all"),
+    )
     collapsing, light, heavy = (prefix + name for name in ("l1-all", "batchnorm-one", "batchnorm-all"))
     return [
         *(beats(prefix + lighter, prefix + heavier) for lighter, heavier in pairs),
@@ -77,7 +82,10 @@ BUILT_IN = {
         Definition("letters-controlled", [_controlled(name) for name in PUBLISHED], _letter_claims("adam-")),
         Definition(
             "words",
-            [preset("bilstm"), *(varied(preset("bilstm"), name=name, **change) for name, change in _WITHOUT.items())],
+            [
+                preset("bilstm"),
+                *(varied(preset("bilstm"), name=name, **change) for name, change in _WITHOUT.items()),
+            ],
             [beats("bilstm", name) for name in _WITHOUT],
         ),
     )

@@ -54,7 +54,10 @@ def create_study(definition: Definition) -> Path:
     folder = workspace.studies_folder() / slug(definition.title, Path(configs[0].dataset).name, digest)
     folder.mkdir(parents=True, exist_ok=True)
     claims = [asdict(claim) for claim in definition.claims]
-    write_json(folder / STUDY, {"title": definition.title, "dataset": configs[0].dataset, "claims": claims, "runs": runs})
+    write_json(
+        folder / STUDY,
+        {"title": definition.title, "dataset": configs[0].dataset, "claims": claims, "runs": runs},
+    )
     return folder
 
 
@@ -85,5 +88,8 @@ def estimate_seconds(configs: list[RunConfig], jobs: int) -> float:
             per_sample[recipe.name] = min(timings) / size
         trained = len(dataset) * (1 - 1 / max(2, fold_count(dataset.samples, config.split)) * (config.split != "all"))
         fits = 2 if recipe.refit or config.split == "all" else 1
-        total += 0.3 + fits * recipe.epochs * epoch_size(recipe, round(trained), len(config.labels)) * per_sample[recipe.name]
+        total += (
+            0.3
+            + fits * recipe.epochs * epoch_size(recipe, round(trained), len(config.labels)) * per_sample[recipe.name]
+        )
     return 4 + total / min(jobs, len(waiting))  # the workers take a few seconds to start

@@ -52,14 +52,23 @@ class Study:
         return "cancelled" if (self.folder / CANCEL).exists() else "interrupted"
 
     def runs_of(self, variant: str, split: str) -> list[Run]:
-        return [run for run in self.runs if run.config and (run.config.recipe.name, run.config.split) == (variant, split)]
+        return [
+            run for run in self.runs if run.config and (run.config.recipe.name, run.config.split) == (variant, split)
+        ]
 
 
 def read_study(folder: Path) -> Study:
     content = read_json(folder / STUDY)
     try:
         runs = [read_run(workspace.runs_folder() / name) for name in content["runs"]]
-        return Study(folder.name, content["title"], content["dataset"], [Claim(**c) for c in content["claims"]], runs, folder)
+        return Study(
+            folder.name,
+            content["title"],
+            content["dataset"],
+            [Claim(**c) for c in content["claims"]],
+            runs,
+            folder,
+        )
     except (KeyError, TypeError) as error:
         raise HandspanError(f"{folder / STUDY} is damaged.") from error
 
@@ -83,12 +92,26 @@ def bundled_studies() -> list[Study]:
 def keep_results(study: Study, path: Path) -> None:
     """Everything but the weights, in one file, with the curves thinned."""
     runs = [
-        {"name": run.name, "state": run.state, "config": asdict(run.config), "history": _thinned(run.history), "result": run.result}
+        {
+            "name": run.name,
+            "state": run.state,
+            "config": asdict(run.config),
+            "history": _thinned(run.history),
+            "result": run.result,
+        }
         for run in study.runs
         if run.config
     ]
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_json(path, {"title": study.title, "dataset": study.dataset, "claims": [*map(asdict, study.claims)], "runs": runs})
+    write_json(
+        path,
+        {
+            "title": study.title,
+            "dataset": study.dataset,
+            "claims": [*map(asdict, study.claims)],
+            "runs": runs,
+        },
+    )
 
 
 @lru_cache(maxsize=16)
@@ -101,8 +124,12 @@ def read_results(path: Path) -> Study:
 def _thinned(history: History) -> dict[str, Sequence[Any]]:
     count = len(history.get("seconds", []))
     # Denser at the start, where curves move fastest.
-    kept = np.unique((np.linspace(0, 1, _KEPT_EPOCHS) ** 1.7 * (count - 1)).round().astype(int)).tolist() if count else []
-    return {"epoch": [index + 1 for index in kept]} | {name: [values[i] for i in kept] for name, values in history.items()}
+    kept = (
+        np.unique((np.linspace(0, 1, _KEPT_EPOCHS) ** 1.7 * (count - 1)).round().astype(int)).tolist() if count else []
+    )
+    return {"epoch": [index + 1 for index in kept]} | {
+        name: [values[i] for i in kept] for name, values in history.items()
+    }
 
 
 def runs_in_comparisons() -> set[str]:

@@ -15,7 +15,17 @@ def runs_csv(study: Study) -> bytes:
     for run in study.runs:
         if config := run.config:
             figures = [(run.test or {}).get(figure, run.result.get(figure)) for figure in FIGURES]
-            writer.writerow([_as_text(config.recipe.name), config.split, config.fold, config.seed, run.state, *figures, _as_text(run.name)])
+            writer.writerow(
+                [
+                    _as_text(config.recipe.name),
+                    config.split,
+                    config.fold,
+                    config.seed,
+                    run.state,
+                    *figures,
+                    _as_text(run.name),
+                ]
+            )
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads Arabic
 
 

@@ -51,7 +51,9 @@ class Batches:
 
     def _fixed_features(self) -> Tensor | None:
         # Pixels as floats would take four times the memory.
-        return None if self._network.reads_pixels else torch.cat([*map(self._network.features, self._inputs.in_batches())])
+        return (
+            None if self._network.reads_pixels else torch.cat([*map(self._network.features, self._inputs.in_batches())])
+        )
 
     def _draw(self, count: int) -> Tensor:
         if self._weights is None:

@@ -1,4 +1,5 @@
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 import torch
@@ -7,7 +8,11 @@ from handspan.errors import HandspanError
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    available: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if name == "auto":
         name = next(kind for kind, is_there in available.items() if is_there())
     kind, _, index = name.lower().partition(":")

@@ -17,7 +17,14 @@ def score_samples(model: Model, dataset: Dataset, samples: Sequence[Sample]) -> 
     targets = np.array([classes[identity(sample.label)] for sample in samples])
     scores = model.score(Inputs(model.network, dataset, samples, model.device).in_batches())
     confidence = scores.probabilities.amax(1).numpy()
-    return measure(samples, targets, scores.logits.log_softmax(1).numpy(), confidence, scores.is_known.numpy(), model.labels)
+    return measure(
+        samples,
+        targets,
+        scores.logits.log_softmax(1).numpy(),
+        confidence,
+        scores.is_known.numpy(),
+        model.labels,
+    )
 
 
 def evaluate(model: Model, dataset: Dataset) -> dict[str, Any]:

@@ -78,7 +78,9 @@ class Fit:
         with self._precision:
             logits = self._network.training_logits(features)
         logits = logits.float()
-        loss = cross_entropy(logits.flatten(0, 1), targets.repeat(len(logits)), label_smoothing=self._recipe.label_smoothing)
+        loss = cross_entropy(
+            logits.flatten(0, 1), targets.repeat(len(logits)), label_smoothing=self._recipe.label_smoothing
+        )
         loss.backward()
         self._network.penalise()
         if self._recipe.gradient_clip:
@@ -94,7 +96,9 @@ class Fit:
         # The training loss decides on plateaus: a small validation part is flat by chance all the time.
         losses = history.get("loss", [])
         for step, (features, targets) in enumerate(self.batches, epoch * steps):
-            self._optimizer.param_groups[0]["lr"] = learning_rate(self._recipe, step, steps * self._recipe.epochs, losses)
+            self._optimizer.param_groups[0]["lr"] = learning_rate(
+                self._recipe, step, steps * self._recipe.epochs, losses
+            )
             tally.add(self.step(features, targets), targets)
             on_step(history)
         return tally.figures()
@@ -135,5 +139,7 @@ class _Tally:
         log_p = logits.log_softmax(1)
         right = log_p.gather(1, targets[:, None])
         squared_error = (2 * log_p).exp().sum() - 2 * right.exp().sum() + len(targets)
-        self._sums += torch.stack([-right.sum(), (logits.argmax(1) == targets).sum(), squared_error / logits.shape[1]]).cpu()
+        self._sums += torch.stack(
+            [-right.sum(), (logits.argmax(1) == targets).sum(), squared_error / logits.shape[1]]
+        ).cpu()
         self._waiting, self._count = [], self._count + len(targets)

@@ -47,7 +47,7 @@ def measure(
             "mean_recall": recall.mean(),
             "declined": 1 - is_known.mean(),
             "per_class": {
-                labels[c]: {"samples": shown[c], "recall": share, "precision": hits[c] / max(1, named[c])}
+                labels[int(c)]: {"samples": shown[c], "recall": share, "precision": hits[c] / max(1, named[c])}
                 for c, share in zip(present, recall, strict=True)
             },
             "per_signer": {
@@ -58,7 +58,12 @@ def measure(
             "confusion": [[true, answer, count] for (true, answer), count in sorted(pairs.items())],
             **_reliability(confidence, ranked[:, 0] == targets),
             "mistakes": [
-                {"sample": samples[i].id, "label": labels[targets[i]], "read": labels[answers[i]], "confidence": confidence[i]}
+                {
+                    "sample": samples[i].id,
+                    "label": labels[targets[i]],
+                    "read": labels[answers[i]],
+                    "confidence": confidence[i],
+                }
                 for i in mistakes
             ],
         }

@@ -77,7 +77,11 @@ class Model:
 
     def save(self, path: Path, notes: object = None) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}
-        write_tensors(path, self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on}, notes)
+        write_tensors(
+            path,
+            self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on},
+            notes,
+        )
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> "Model":

@@ -54,7 +54,10 @@ def publish(
         staged.mkdir()
         shutil.copyfile(source / WEIGHTS, staged / WEIGHTS)
         # It may be shared, so it names no folder of this machine.
-        write_json(staged / CONFIG, asdict(replace(config, dataset=Path(config.dataset).name, init=Path(config.init).name)))
+        write_json(
+            staged / CONFIG,
+            asdict(replace(config, dataset=Path(config.dataset).name, init=Path(config.init).name)),
+        )
         if (source / RESULT).exists():
             write_json(staged / RESULT, read_json(source / RESULT))
         for file, content in ((EXAMPLES, examples), (TAUGHT, taught)):

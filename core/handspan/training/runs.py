@@ -42,7 +42,7 @@ class RunConfig:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "RunConfig":
-        return cls(**content | {"recipe": Recipe(**content["recipe"])})
+        return replace(cls(**content), recipe=Recipe(**content["recipe"]))
 
     @property
     def name(self) -> str:
@@ -65,7 +65,12 @@ def read_config(folder: Path) -> RunConfig:
 
 
 def plan_run(
-    recipe: Recipe, dataset: Dataset, split: str | None = None, fold: int = 0, seed: int = 0, init: Path | None = None
+    recipe: Recipe,
+    dataset: Dataset,
+    split: str | None = None,
+    fold: int = 0,
+    seed: int = 0,
+    init: Path | None = None,
 ) -> RunConfig:
     """Checks all that can be checked before training starts."""
     network = family(recipe.family)

@@ -30,7 +30,11 @@ _REPORT_SECONDS = 0.5
 _MOST_DESCRIBED = 8000
 # Weight histograms count magnitudes in these bins of log10, the first and last being open-ended.
 _MAGNITUDE_EDGES = np.arange(-7, 1.01, 0.5)
-_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = "checkpoint.safetensors", "refit.safetensors", "rehearsal.safetensors"
+_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = (
+    "checkpoint.safetensors",
+    "refit.safetensors",
+    "rehearsal.safetensors",
+)
 
 
 class _Cancelled(Exception):
@@ -78,7 +82,10 @@ class _Progress:
             self._due = time.monotonic() + _REPORT_SECONDS
 
     def write(self, state: State, message: str = "") -> None:
-        write_json(self._folder / PROGRESS, {"state": state, "message": message, "done": self._done, "history": self.history})
+        write_json(
+            self._folder / PROGRESS,
+            {"state": state, "message": message, "done": self._done, "history": self.history},
+        )
 
 
 class _Training:
@@ -87,7 +94,9 @@ class _Training:
         self._config = config = read_config(folder)
         self._dataset = config.open_dataset()
         share = config.recipe.validation_share
-        self._train, self._validation, self._test = split_dataset(self._dataset.samples, config.split, config.fold, share)
+        self._train, self._validation, self._test = split_dataset(
+            self._dataset.samples, config.split, config.fold, share
+        )
         self._everything = sorted([*self._train, *self._validation], key=lambda sample: sample.id)
         self._refits = config.recipe.refit or config.split == "all"
         if self._refits:
@@ -145,7 +154,11 @@ class _Training:
         return model, history, history["seconds"][-1] + refit["seconds"][-1]
 
     def _fit(
-        self, train: Sequence[Sample], validation: Sequence[Sample], checkpoint: str, on_step: Callable[[History], None]
+        self,
+        train: Sequence[Sample],
+        validation: Sequence[Sample],
+        checkpoint: str,
+        on_step: Callable[[History], None],
     ) -> tuple[Model, History]:
         config = self._config
         torch.manual_seed(config.seed)

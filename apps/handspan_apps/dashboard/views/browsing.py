@@ -13,12 +13,19 @@ _COLUMNS, _PER_PAGE = 6, 18
 def show() -> None:
     dataset = open_dataset(choose("Dataset", {name: name for name in dataset_names()}, str, "dataset"))
     signers = Counter(sample.signer for sample in dataset.samples)
-    st.caption(f"Samples: {len(dataset):,} {dataset.kind}s. Signs: {len(dataset.labels)}. Signers: {len(signers)}. Tracker: {literal(', '.join(dataset.trackers))}.")
+    st.caption(
+        f"Samples: {len(dataset):,} {dataset.kind}s. Signs: {len(dataset.labels)}. Signers: {len(signers)}. "
+        f"Tracker: {literal(', '.join(dataset.trackers))}."
+    )
     if not dataset.is_complete:
         st.warning("Its import has not finished. Import the same source again, and it will resume.")
     left, right = st.columns([2, 1])
     with left:
-        charts.bars({label: dataset.label_counts[label] for label in dataset.labels}, "Samples by sign", is_share=False)
+        charts.bars(
+            {label: dataset.label_counts[label] for label in dataset.labels},
+            "Samples by sign",
+            is_share=False,
+        )
     with right:
         charts.bars({signer: signers[signer] for signer in dataset.signers}, "Samples by signer", is_share=False)
     ticked, matching = _samples(dataset)
@@ -34,8 +41,16 @@ def _samples(dataset: Dataset) -> tuple[list[Sample], list[Sample]]:
     columns = st.columns(4)
     matching = dataset.samples
     takes = list(dict.fromkeys(sample.take for sample in matching if sample.take))
-    for column, field, title, options in zip(columns, ("label", "signer", "take"), ("Sign", "Signer", "Take"), (dataset.labels, dataset.signers, takes), strict=False):
-        if (wanted := column.selectbox(title, options, None, lambda text: text or "unnamed", placeholder="All")) is not None:
+    for column, field, title, options in zip(
+        columns,
+        ("label", "signer", "take"),
+        ("Sign", "Signer", "Take"),
+        (dataset.labels, dataset.signers, takes),
+        strict=False,
+    ):
+        if (
+            wanted := column.selectbox(title, options, None, lambda text: text or "unnamed", placeholder="All")
+        ) is not None:
             matching = [sample for sample in matching if getattr(sample, field) == wanted]
     pages = max(1, -(-len(matching) // _PER_PAGE))
     page = columns[3].number_input(f"Page, of {pages}", 1, pages)
@@ -46,7 +61,12 @@ def _samples(dataset: Dataset) -> tuple[list[Sample], list[Sample]]:
         with cells[index % _COLUMNS]:
             st.html(skeleton_html(dataset.landmarks(sample)))
             about = literal(f"{sample.signer or 'unnamed'}, {sample.source}")
-            if st.checkbox(literal(sample.label), key=f"{dataset.name}-{len(dataset.edits)}-{sample.id}", help=about, disabled=dataset.is_bundled):
+            if st.checkbox(
+                literal(sample.label),
+                key=f"{dataset.name}-{len(dataset.edits)}-{sample.id}",
+                help=about,
+                disabled=dataset.is_bundled,
+            ):
                 ticked.append(sample)
     return ticked, matching
 
@@ -64,6 +84,8 @@ def _edits(dataset: Dataset, ticked: list[Sample], matching: list[Sample]) -> No
         st.rerun()
     if dataset.edits:
         last = dataset.edits[-1]
-        if columns[3].button(f"Undo {'relabelling' if last['label'] else 'deleting'} {len(last['ids'])}", width="stretch"):
+        if columns[3].button(
+            f"Undo {'relabelling' if last['label'] else 'deleting'} {len(last['ids'])}", width="stretch"
+        ):
             undo(dataset)
             st.rerun()

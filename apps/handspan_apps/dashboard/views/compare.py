@@ -22,19 +22,31 @@ def show() -> None:
         st.info(f"This study is {study.state}, with {study.done:.0%} done. What follows is from its finished runs.")
     widened = _with_other_splits(study, studies)
     boards = {split: leaderboard(widened, split) for split in sorted(widened.splits)}
-    if tested := {split: scored for split, rows in boards.items() if (scored := [r for r in rows if r["accuracy"] is not None])}:
+    if tested := {
+        split: scored for split, rows in boards.items() if (scored := [r for r in rows if r["accuracy"] is not None])
+    }:
         st.subheader("Does it hold for a new signer?")
         charts.headline(dict(sorted(tested.items(), key=lambda item: item[0] != "signer")))
         st.caption(
             "Means with 95% intervals. A random split tests on the people that a model was trained on, so it flatters."
-            + ("" if {"signer", "random"} <= tested.keys() else " Run this study on both splits to see them side by side.")
+            + (
+                ""
+                if {"signer", "random"} <= tested.keys()
+                else " Run this study on both splits to see them side by side."
+            )
         )
     else:
         st.info("These runs were trained on everything, so they have no test score. Use them from the Inspect page.")
     split = st.radio("Details for", study.splits, format_func=lambda split: SPLITS[split].capitalize(), horizontal=True)
     st.subheader("Leaderboard")
     st.dataframe([*map(_table_row, boards[split])], hide_index=True)
-    st.download_button("Download every run as CSV", lambda: runs_csv(study), f"{study.name}.csv", "text/csv", on_click="ignore")
+    st.download_button(
+        "Download every run as CSV",
+        lambda: runs_csv(study),
+        f"{study.name}.csv",
+        "text/csv",
+        on_click="ignore",
+    )
     if study.claims and split in tested:
         _claims(study, split)
     _curves(study, split)
@@ -81,20 +93,33 @@ def _table_row(row: dict[str, Any]) -> dict[str, Any]:
         "Runs": f"{row['runs']}{failures}",
     }
     if row["published_accuracy"]:
-        cells["Published"] = "{:.2%} in {}m{:02}".format(row["published_accuracy"], *divmod(row["published_seconds"], 60))
+        cells["Published"] = "{:.2%} in {}m{:02}".format(
+            row["published_accuracy"], *divmod(row["published_seconds"], 60)
+        )
     return cells
 
 
 def _claims(study: Study, split: str) -> None:
     st.subheader("Claims")
-    rows = [f"| :{_BADGES[verdict]}-badge[{verdict}] | {literal(claim.text)} | {literal(evidence)} |" for claim, verdict, evidence in judge(study, split)]
+    rows = [
+        f"| :{_BADGES[verdict]}-badge[{verdict}] | {literal(claim.text)} | {literal(evidence)} |"
+        for claim, verdict, evidence in judge(study, split)
+    ]
     st.markdown("\n".join(["| Verdict | Claim | Evidence (95% interval) |", "|---|---|---|", *rows]))
-    st.caption("Differences are paired by fold and seed. With several folds the interval is over folds; with one, over seeds.")
+    st.caption(
+        "Differences are paired by fold and seed. With several folds the interval is over folds; with one, over seeds."
+    )
 
 
 @st.fragment
 def _curves(study: Study, split: str) -> None:
     st.subheader("Curves")
-    figure = st.radio("Figure", list(_FIGURES), format_func=_FIGURES.__getitem__, horizontal=True, label_visibility="collapsed")
+    figure = st.radio(
+        "Figure",
+        list(_FIGURES),
+        format_func=_FIGURES.__getitem__,
+        horizontal=True,
+        label_visibility="collapsed",
+    )
     charts.curves({variant: study.runs_of(variant, split) for variant in study.variants}, figure, "curves")
     st.caption("A line is the mean over seeds and folds, and its band their range. Click a name to hide it.")

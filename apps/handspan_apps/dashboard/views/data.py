@@ -7,5 +7,7 @@ _PARTS = {"Browse": browsing.show, "Import": importing.show, "Record": recording
 
 def show() -> None:
     st.title("Data")
-    part = st.segmented_control("Task", list(_PARTS), default="Browse", required=True, label_visibility="collapsed", key="task")
+    part = st.segmented_control(
+        "Task", list(_PARTS), default="Browse", required=True, label_visibility="collapsed", key="task"
+    )
     _PARTS[part or "Browse"]()

@@ -51,13 +51,27 @@ def _start(name: str, signer: str, uploads: list[UploadedFile], label: str, fold
     job = jobs.new_job()
     saved = [_saved(upload, job / jobs.UPLOADS) for upload in uploads]
     archives = [file for file in saved if file.suffix.lower() == ".zip"]
-    sources = [*([Path(folder)] if folder else []), *(archives if len(archives) == len(saved) else [job / jobs.UPLOADS])]
-    jobs.start_job(job, sources, name, signer=signer.strip() or None, label=label.strip() if loose else None, keeps_frames=keeps_frames)
+    sources = [
+        *([Path(folder)] if folder else []),
+        *(archives if len(archives) == len(saved) else [job / jobs.UPLOADS]),
+    ]
+    jobs.start_job(
+        job,
+        sources,
+        name,
+        signer=signer.strip() or None,
+        label=label.strip() if loose else None,
+        keeps_frames=keeps_frames,
+    )
     st.rerun()
 
 
 def _saved(upload: UploadedFile, folder: Path) -> Path:
-    name = upload.name if workspace.is_safe_name(upload.name) else f"upload{Path(upload.name).suffix[:9]}".replace("\\", "")
+    name = (
+        upload.name
+        if workspace.is_safe_name(upload.name)
+        else f"upload{Path(upload.name).suffix[:9]}".replace("\\", "")
+    )
     folder.mkdir(parents=True, exist_ok=True)
     while (folder / name).exists():
         name = f"_{name}"

@@ -9,7 +9,15 @@ from handspan.landmarks.activity import signing_part
 from handspan.studies.records import bundled_studies
 from handspan.training.runs import Run, list_runs
 from handspan_apps.dashboard import charts
-from handspan_apps.dashboard.widgets import archive_button, choose, gallery, is_owner, isolated, literal, skeleton_html
+from handspan_apps.dashboard.widgets import (
+    archive_button,
+    choose,
+    gallery,
+    is_owner,
+    isolated,
+    literal,
+    skeleton_html,
+)
 
 
 def show() -> None:
@@ -22,7 +30,12 @@ def show() -> None:
         st.warning(literal(f"This run is {run.state}. {run.message}"))
         charts.curves({run.name: [run]}, "loss", "curves")
         return
-    st.caption(literal(f"{run.name}. Split: {SPLITS[run.config.split]}. {run.result['parameters']:,} parameters, trained in {run.result['seconds']:.0f} s."))
+    st.caption(
+        literal(
+            f"{run.name}. Split: {SPLITS[run.config.split]}. {run.result['parameters']:,} parameters, "
+            f"trained in {run.result['seconds']:.0f} s."
+        )
+    )
     if run.folder:
         from handspan_apps.dashboard.views import publishing
 
@@ -44,7 +57,10 @@ def show() -> None:
         with right:
             st.subheader("Calibration")
             charts.reliability(run.test["reliability"])
-            st.caption(f"Below the dotted line it is too sure of itself. Expected calibration error: {run.test['calibration_error']:.1%}.")
+            st.caption(
+                "Below the dotted line it is too sure of itself. Expected calibration error: "
+                f"{run.test['calibration_error']:.1%}."
+            )
     if run.folder and dataset and dataset.kind == "clip":
         _attention(run.folder, dataset)
     st.subheader("Curves")
@@ -56,7 +72,10 @@ def _describe(run: Run) -> str:
         return f"{run.name} ({run.state})"
     outcome = f"{run.test['accuracy']:.1%}" if run.test else run.state
     origin = run.name[-4:] if run.folder else "bundled"
-    return f"{config.recipe.name} on {Path(config.dataset).name}, {config.split} fold {config.fold}, seed {config.seed}: {outcome} ({origin})"
+    return (
+        f"{config.recipe.name} on {Path(config.dataset).name}, {config.split} fold {config.fold}, seed {config.seed}: "
+        f"{outcome} ({origin})"
+    )
 
 
 def _dataset_of(run: Run) -> Dataset | None:
@@ -86,7 +105,10 @@ def _scores(scores: dict[str, Any], dataset: Dataset | None) -> None:
         return
     gallery(
         [
-            skeleton_html(dataset.landmarks(dataset.by_id[m["sample"]]), f"{isolated(m['label'])} read as {isolated(m['read'])}, {m['confidence']:.0%}")
+            skeleton_html(
+                dataset.landmarks(dataset.by_id[m["sample"]]),
+                f"{isolated(m['label'])} read as {isolated(m['read'])}, {m['confidence']:.0%}",
+            )
             for m in scores["mistakes"]
         ]
     )

@@ -26,7 +26,9 @@ def show() -> None:
         keeps_frames = kind == "clip" and st.checkbox("Also keep small frames, for C3D. They show your face.")
         st.caption("Only landmarks are saved. Record two or more takes of each sign, and move a little during each.")
         if dataset and len(dataset):
-            st.caption(literal("So far: " + ", ".join(f"{sign} {dataset.label_counts[sign]}" for sign in dataset.labels[:40])))
+            st.caption(
+                literal("So far: " + ", ".join(f"{sign} {dataset.label_counts[sign]}" for sign in dataset.labels[:40]))
+            )
 
     def plan() -> TakePlan:
         if not label.strip():
@@ -60,10 +62,20 @@ def _status(recorder: Recorder, takes_saved: int) -> None:
         if time.monotonic() - recorder.wanted_since < _CONNECT_SECONDS:
             st.caption("Connecting…")
         else:
-            cause = "the relay in HANDSPAN_ICE_SERVERS does not answer" if ice_servers() else "this server has no TURN relay"
-            st.warning(f"No video is arriving. WebRTC needs a direct UDP route to the server, which a proxy, container or firewall blocks, and {cause}. Switch on “Capture without WebRTC” above.")
+            cause = (
+                "the relay in HANDSPAN_ICE_SERVERS does not answer"
+                if ice_servers()
+                else "this server has no TURN relay"
+            )
+            st.warning(
+                "No video is arriving. WebRTC needs a direct UDP route to the server, which a proxy, "
+                f"container or firewall blocks, and {cause}. Switch on “Capture without WebRTC” above."
+            )
     elif take := recorder.take:
-        st.progress(min(1.0, max(0.0, take.elapsed / take.plan.seconds)), "Recording" if take.elapsed >= 0 else "Get ready")
+        st.progress(
+            min(1.0, max(0.0, take.elapsed / take.plan.seconds)),
+            "Recording" if take.elapsed >= 0 else "Get ready",
+        )
     else:
         st.caption("The camera is live.")
     if recorder.outcome and not recorder.take:

@@ -17,7 +17,9 @@ from handspan_apps.dashboard.widgets import choose, describe_study, duration, er
 
 _OWN, _FILE = "My own choice of variants", "From a TOML file"
 _BOTH = "signer,random"
-_SPLIT_NAMES = {_BOTH: "Unseen signers and a random split"} | {split: text.capitalize() for split, text in SPLITS.items()}
+_SPLIT_NAMES = {_BOTH: "Unseen signers and a random split"} | {
+    split: text.capitalize() for split, text in SPLITS.items()
+}
 
 
 def show() -> None:
@@ -33,7 +35,9 @@ def show() -> None:
     configs = plan_runs(definition)
     seconds = _estimate(tuple(config.name for config in configs), configs)
     runs = f"{len(configs)} run{'s' * (len(configs) > 1)}"
-    st.info(f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all of them finished already.")
+    st.info(
+        f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all of them finished already."
+    )
     if st.button("Start", type="primary"):
         with st.spinner("Starting"):
             start_study(create_study(definition))
@@ -87,7 +91,9 @@ def _plan(dataset: Dataset, is_comparison: bool) -> Plan:
     seeds = columns[2].number_input("Seeds", 1, 50, 3 if is_comparison else 1)
     epochs = columns[3].number_input("Epochs", 1, 100_000, None, placeholder="as preset")
     if usual == "all" and len(dataset.labels) > 1:
-        st.caption("Each sign has one take, and a take is never split. Record a second take of each to get a test score.")
+        st.caption(
+            "Each sign has one take, and a take is never split. Record a second take of each to get a test score."
+        )
     return Plan(dataset.name, split, folds, seeds, epochs or 0)
 
 
@@ -102,8 +108,15 @@ def _progress(study: Study, was_running: bool) -> None:
     st.progress(min(1.0, study.done), f"{len(finished)} of {len(study.runs)} runs finished")
     for run in [run for run in study.runs if run.message][:5]:
         st.warning(literal(f"{run.name} {run.state}: {run.message}"))
-    split = next((run.config.split for run in study.runs if run.config and run.state == "running"), study.splits[0] if study.splits else "")
-    charts.curves({variant: study.runs_of(variant, split) for variant in study.variants}, "accuracy", f"live-{study.name}")
+    split = next(
+        (run.config.split for run in study.runs if run.config and run.state == "running"),
+        study.splits[0] if study.splits else "",
+    )
+    charts.curves(
+        {variant: study.runs_of(variant, split) for variant in study.variants},
+        "accuracy",
+        f"live-{study.name}",
+    )
     with errors_shown():
         if state == "running":
             st.button("Cancel", on_click=cancel_study, args=(folder,), key=f"cancel-{study.name}")

@@ -57,7 +57,13 @@ def _layer_table(rows: list[dict[str, Any]], choices: dict[str, tuple[str, ...]]
         if name in choices
         else st.column_config.CheckboxColumn(_title(name), default=False)
         if isinstance(value, bool)
-        else st.column_config.NumberColumn(_title(name), required=True, default=value, step=1 if isinstance(value, int) else 1e-6, format="%g")
+        else st.column_config.NumberColumn(
+            _title(name),
+            required=True,
+            default=value,
+            step=1 if isinstance(value, int) else 1e-6,
+            format="%g",
+        )
         for name, value in rows[-1].items()
     }
     edited = st.data_editor(rows, column_config=columns, num_rows="dynamic")

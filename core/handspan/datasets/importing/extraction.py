@@ -51,7 +51,9 @@ def clip_frames(entry: Entry) -> Iterator[Frame]:
             for time, pixels in islice(read_video(path), *span):
                 start = time if start is None else start
                 if time - start > MAX_CLIP_SECONDS:
-                    raise HandspanError(f"The clip is longer than the limit of {MAX_CLIP_SECONDS} seconds for one sign.")
+                    raise HandspanError(
+                        f"The clip is longer than the limit of {MAX_CLIP_SECONDS} seconds for one sign."
+                    )
                 yield Frame(time - start, pixels)
             if start is not None:
                 return

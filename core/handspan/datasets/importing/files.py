@@ -48,7 +48,11 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         try:
-            with _archive(self.root).open(self.inside) if self.zipped else Path(self.root, self.inside).open("rb") as file:
+            with (
+                _archive(self.root).open(self.inside)
+                if self.zipped
+                else Path(self.root, self.inside).open("rb") as file
+            ):
                 yield file
         except OSError as error:
             raise HandspanError(f"The file cannot be read: {str(error.strerror or error).lower()}.") from error
@@ -89,7 +93,9 @@ def list_files(source: Path) -> list[File]:
         files = list(_folder_files(source))
     else:
         return [File(str(source.parent), source.name)]
-    return sorted((f for f in files if not any(map(is_clutter, f.path.parts))), key=lambda f: natural_order(str(f.path)))
+    return sorted(
+        (f for f in files if not any(map(is_clutter, f.path.parts))), key=lambda f: natural_order(str(f.path))
+    )
 
 
 def is_clutter(name: str) -> bool:

@@ -53,7 +53,11 @@ def import_sources(
             if isinstance(found, Skipped):
                 report.skipped.append(found)
             else:
-                entries.append(replace(found, signer=signer or found.signer, label=label or found.label) if signer or label else found)
+                entries.append(
+                    replace(found, signer=signer or found.signer, label=label or found.label)
+                    if signer or label
+                    else found
+                )
     if not entries:
         raise _nothing_imported(report)
     if most_per_signer:
@@ -153,7 +157,12 @@ class _Import:
 
     def _store(self, key: str, entry: Entry, landmarks: Landmarks) -> None:
         tracker = self._tracker if entry.files and entry.files[0].suffix not in TRACKED_CLIPS else EXTERNAL
-        details = {"take": entry.take, "part": entry.part, "source": entry.source, "media": media_record(entry)}
+        details = {
+            "take": entry.take,
+            "part": entry.part,
+            "source": entry.source,
+            "media": media_record(entry),
+        }
         self._writer.add(landmarks, entry.label, key, tracker, entry.signer, **details)
         self._report.added += 1
         self._advance()

@@ -46,7 +46,10 @@ def new_job() -> Path:
 
 def start_job(folder: Path, sources: Sequence[Path], name: str, **options: Any) -> None:
     """`options` are those of `import_sources`, and `keeps_frames`."""
-    write_json(folder / _REQUEST, {"sources": [str(source.expanduser().resolve()) for source in sources], "name": name, **options})
+    write_json(
+        folder / _REQUEST,
+        {"sources": [str(source.expanduser().resolve()) for source in sources], "name": name, **options},
+    )
     write_json(folder / _STATE, asdict(Job(name)))
     start_owner(__name__, folder)
 
@@ -56,7 +59,10 @@ def latest_job() -> Job | None:
         is_alive = is_owned(folder)
         job = Job(**read_json(folder / _STATE))
         if job.is_running and not is_alive:
-            job.is_running, job.error = False, f"The import into {job.name} was interrupted; repeat it, and it will resume."
+            job.is_running, job.error = (
+                False,
+                f"The import into {job.name} was interrupted; repeat it, and it will resume.",
+            )
         return job
     return None
 

@@ -91,7 +91,11 @@ def _by_table(file: File, found: Iterator[Entry | Skipped]) -> Iterator[Entry | 
     part = part_named(file.path.stem)
     signer = "" if part else file.path.stem
     for entry in found:
-        yield replace(entry, signer=entry.signer or signer, part=entry.part or part) if isinstance(entry, Entry) else entry
+        yield (
+            replace(entry, signer=entry.signer or signer, part=entry.part or part)
+            if isinstance(entry, Entry)
+            else entry
+        )
 
 
 def _by_name(media: list[File], karsl_labels: dict[int, str]) -> Iterator[Entry | Skipped]:

@@ -28,7 +28,9 @@ def read_parquet(path: Path) -> Landmarks:
         with path.open("rb") as file:
             table = pyarrow.parquet.read_table(file, columns=["frame", "type", "landmark_index", "x", "y", "z"])
     except pyarrow.ArrowException as error:
-        raise HandspanError("The file is damaged, or lacks the columns frame, type, landmark_index, x, y, z.") from error
+        raise HandspanError(
+            "The file is damaged, or lacks the columns frame, type, landmark_index, x, y, z."
+        ) from error
     frame, group, index, *axes = (column.to_numpy() for column in table.columns)
     numbers, rows = np.unique(frame, return_inverse=True)
     values = np.stack([*axes, np.where(np.isnan(axes[0]), np.nan, 1)], -1)

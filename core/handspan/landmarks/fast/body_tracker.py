@@ -1,7 +1,6 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from handspan.landmarks.fast import networks
 from handspan.landmarks.fast.detectors import find_palms, find_person, person_region

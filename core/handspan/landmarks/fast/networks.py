@@ -16,8 +16,8 @@ from handspan.landmarks.tracker import Pixels
 
 # Importing OpenVINO's converter sends a usage event. It is optional, so make that import fail.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-import openvino as ov
-from openvino.preprocess import PrePostProcessor
+import openvino as ov  # noqa: E402
+from openvino.preprocess import PrePostProcessor  # noqa: E402
 
 # Crops are tiny, and parallelism comes from streams and worker processes.
 cv2.setNumThreads(1)
@@ -64,7 +64,11 @@ class Network:
         scaling = steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255 / (1 - self.lowest))
         if self.lowest:
             scaling.mean(-self.lowest)
-        settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": precision(), "ENABLE_CPU_PINNING": False}
+        settings = {
+            "INFERENCE_NUM_THREADS": 1,
+            "INFERENCE_PRECISION_HINT": precision(),
+            "ENABLE_CPU_PINNING": False,
+        }
         return _core().compile_model(steps.build(), "CPU", settings).create_infer_request()
 
 

@@ -1,0 +1,161 @@
+import re
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from handspan.datasets import open_dataset
+from handspan.media import read_picture
+from tests.support.made import hand, make_dataset, run, small_dataset
+from tests.support.serving import browser, open_demo, open_page, part, settle
+
+
+@pytest.fixture(autouse=True)
+def in_the_servers_workspace(server, home, monkeypatch):
+    monkeypatch.setenv("HANDSPAN_HOME", str(server.home))
+
+
+def dashboard(chromium, server, path=""):
+    page = open_page(chromium, f"{server.url}/dashboard/{path}", viewport={"width": 1280, "height": 1600})
+    page.wait_for_selector("h1")
+    settle(page)
+    return page
+
+
+def fill(page, label, text):
+    field = page.get_by_label(label, exact=True)
+    field.fill(text)
+    field.press("Tab")
+    settle(page)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).or_(page.get_by_role("radio", name=name, exact=True)).click()
+    settle(page)
+
+
+def test_the_first_screen_has_the_bundled_study_and_the_apps_link_to_each_other(server, chromium):
+    with browser() as chromium:
+        page = open_demo(chromium, server.url)
+        page.get_by_role("link", name="Dashboard").click()
+        expect(page.get_by_role("row", name=re.compile("holds.*mlp-l1-all collapses"))).to_be_visible()
+        expect(page.locator(".js-plotly-plot")).to_have_count(3)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download every run as CSV").click()
+        assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 1 + 162
+        page.get_by_role("link", name="Inspect").click()
+        expect(page.get_by_alt_text("Skeleton").first).to_be_visible()
+        settle(page)
+        page.get_by_role("link", name="Open the demo").click()
+        expect(part(page, "start")).to_be_visible()
+
+
+def test_a_study_with_a_variant_of_ones_own_survives_a_reload_and_is_plotted(server, chromium):
+    small_dataset("three")
+    with browser() as chromium:
+        page = dashboard(chromium, server, "train?dataset=three")
+        page.get_by_text("Make a variant of your own").click()
+        page.get_by_label("Name", exact=True).fill("*mine*")
+        page.get_by_label("Learning rate").fill("0.05")
+        press(page, "Add this variant")
+        for label, value in (("Folds", "1"), ("Seeds", "2"), ("Epochs", "12")):
+            fill(page, label, value)
+        expect(page.get_by_text(re.compile(r"8 runs, about \d+"))).to_be_visible()
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("8 of 8 runs finished")).to_be_visible(timeout=180_000)
+        page.get_by_role("link", name="Compare").click()
+        expect(page.get_by_role("row", name=re.compile(r"\*mine\* is more accurate than handshape"))).to_be_visible()
+        expect(page.locator(".js-plotly-plot").first.locator(".bars .point")).to_have_count(4)
+
+
+def test_two_signs_are_recorded_trained_and_recognised_by_the_demo(server, real, chromium, tmp_path):
+    cameras = {}
+    for label, letter in (("پنجه", "W"), ("corner", "L")):
+        photos = [(index / 10, read_picture(file)) for index, file in enumerate(real.photos("rahman", letter))]
+        cameras[label] = real.as_camera(tmp_path / f"{letter}.mjpeg", photos)
+        with browser(cameras[label]) as chromium:
+            page = dashboard(chromium, server, "data")
+            press(page, "Record")
+            fill(page, "Sign", label)
+            page.frame_locator("iframe").get_by_role("button", name="Start").click()
+            expect(page.get_by_text("The camera is live.")).to_be_visible()
+            page.get_by_role("button", name="Record a take").click()
+            expect(page.get_by_text(re.compile(f"Saved \\d+ of {label}"))).to_be_visible()
+    recorded = open_dataset("my-signs")
+    assert (
+        len({sample.take for sample in recorded.samples}),
+        {file.suffix for file in recorded.folder.iterdir()} - {".lock"},
+    ) == (2, {".json", ".jsonl", ".f32"})
+    with browser(cameras["پنجه"]) as chromium:
+        page = dashboard(chromium, server, "train?dataset=my-signs")
+        expect(page.get_by_text("Record a second take of each")).to_be_visible()
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_label("Name in the demo")).to_have_value("my-signs-handshape")
+        press(page, "Use in the demo")
+        page.get_by_role("link", name="Try it").click()
+        expect(page.get_by_label("Model", exact=True)).to_have_value(re.compile("my-signs-handshape"))
+        part(page, "start").click()
+        expect(part(page, "text")).to_contain_text("پنجه")
+
+
+def test_without_webrtc_the_page_says_why_and_still_captures(server, real, david_camera):
+    with browser(david_camera) as chromium:
+        page = dashboard(chromium, server, "data")
+        # As behind a firewall: the browser gathers no address of its own to connect from.
+        page.context.add_init_script(
+            "const Real = RTCPeerConnection; RTCPeerConnection = class extends Real {"
+            "constructor(c) { super({...c, iceTransportPolicy: 'relay'}) } }"
+        )
+        press(page, "Record")
+        fill(page, "Dataset to make or add to", "fallback")
+        fill(page, "Sign", "V")
+        page.frame_locator("iframe").get_by_role("button", name="Start").click()
+        expect(page.get_by_text("No video is arriving")).to_be_visible()
+        page.get_by_text("Capture without WebRTC", exact=True).click()
+        page.locator("input[type=file]").set_input_files(real.VIDEOS / "held-v.mp4")
+        page.get_by_role("button", name="Save it as a take").click()
+        expect(page.get_by_text(re.compile(r"Saved \d\d of V"))).to_be_visible()
+
+
+def test_an_upload_is_imported_and_can_be_relabelled_deleted_and_restored(server, real, chromium, tmp_path):
+    with zipfile.ZipFile(tmp_path / "hands.zip", "w") as archive:
+        archive.writestr("A/notes.pdf", "x")
+        for letter in "AB":
+            for file in real.photos("cortic", letter)[:2]:
+                archive.write(file, f"{letter}/{file.name}")
+    with browser() as chromium:
+        page = dashboard(chromium, server, "data")
+        press(page, "Import")
+        page.get_by_label("Dataset to make or add to").fill("uploaded")
+        page.locator("input[type=file]").first.set_input_files(tmp_path / "hands.zip")
+        expect(page.get_by_role("button", name="Remove hands.zip")).to_be_visible()
+        page.get_by_test_id("stFormSubmitButton").get_by_role("button", name="Import").click()
+        expect(page.get_by_text("Added 4 samples to uploaded, and skipped 1.")).to_be_visible()
+        assert not list(server.home.rglob("hands.zip"))
+
+        page = dashboard(chromium, server, "data?dataset=uploaded")
+        page.get_by_test_id("stCheckbox").first.get_by_text("A").click()
+        fill(page, "New label", "[x](y)")
+        press(page, "Relabel 1")
+        page.get_by_test_id("stCheckbox").get_by_text("[x](y)").click()
+        press(page, "Delete 1")
+        expect(page.get_by_alt_text("Skeleton")).to_have_count(3)
+        press(page, "Undo deleting 1")
+        expect(page.get_by_alt_text("Skeleton")).to_have_count(4)
+    assert open_dataset("uploaded").label_counts == {"A": 1, "B": 2, "[x](y)": 1}
+
+
+def test_inspect_shows_attention_and_damage_stops_no_page(server, clips, chromium):
+    attending = run("bilstm", clips, epochs=1, depth=1)
+    (run("mlp-base", small_dataset("spoilt"), epochs=1).folder / "config.json").write_text("{")
+    make_dataset("lonely", [("A", "me", hand("A"))])
+    with browser() as chromium:
+        page = dashboard(chromium, server, f"inspect?run={attending.name}")
+        expect(page.get_by_text("Seconds into the sign")).to_be_visible()
+        expect(page.locator(".js-plotly-plot").first).to_contain_text("جهاز تنفسي")
+        expect(
+            dashboard(chromium, server, "train?dataset=lonely").get_by_text("at least two different signs")
+        ).to_be_visible()
+        expect(dashboard(chromium, server).get_by_role("heading", name="Leaderboard")).to_be_visible()
