@@ -26,8 +26,8 @@ def checked_label(text: str) -> str:
 
 
 def identity(label: str) -> str:
-    """Labels that differ only in letter case name the same sign."""
-    return tidy(label).casefold()
+    """Names that differ only in letter case, or as a spreadsheet turns 7 into 7.0, are the same name."""
+    return re.sub(r"^(\d+)\.0$", r"\1", tidy(label).casefold())
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:

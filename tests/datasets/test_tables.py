@@ -74,12 +74,21 @@ def test_damage_never_crashes_the_reader_or_moves_a_label(junk, place):
 
 def test_a_workbook_and_a_pandas_header_are_read():
     book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
+    book.active = book.create_sheet()
     for row in (["Title"], HEADER, *([row[0], *map(float, row[1:])] for row in ROWS)):
         book.active.append(row)
     book.active["A5"].data_type = "s"
     book.save(content := io.BytesIO())
     assert_is_the_table(read(content.getvalue(), "table.xlsx"))
     assert_is_the_table(read(as_text([["", "label", *range(42)], *([i, *row] for i, row in enumerate(ROWS))])))
+
+
+def test_a_total_row_is_skipped_but_a_sign_called_total_is_not():
+    *rows, total = read(as_text([HEADER, *ROWS, ["Total", *HANDS.sum(0).ravel()]]))
+    assert_is_the_table(rows)
+    assert "total or mean" in total.reason
+    assert read(as_text([HEADER, *ROWS, ["Total", *ROWS[0][1:]]]))[-1].label == "Total"
 
 
 def test_two_hands_keep_their_places_and_zeros_are_no_hand():

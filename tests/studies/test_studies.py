@@ -57,6 +57,7 @@ NOISE = [0.55, 0.66, 0.93, 0.58]
         (Claim("", "collapses", ["a"]), ([0.04, 0.05, 0.03, 0.04], 1), (HARD_FOLDS, 1), "holds"),
         (Claim("", "collapses", ["b"]), ([0.04, 0.05, 0.03, 0.04], 1), (HARD_FOLDS, 1), "reversed"),
         (Claim("", "slower", ["a", "b"]), (NOISE, 1.6), (HARD_FOLDS, 1), "holds"),
+        (Claim("", "slower", ["a", "b"]), (NOISE, 1.1), (HARD_FOLDS, 1), "reversed"),
         (Claim("", "time is not accuracy"), (A_LITTLE_BETTER, 1), (HARD_FOLDS, 2), "holds"),
         (Claim("", "time is not accuracy"), (A_LITTLE_BETTER, 2), (HARD_FOLDS, 1), "reversed"),
     ],

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+PATIENCE = int(os.environ.get("HANDSPAN_TEST_PATIENCE", "60"))  # seconds
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -91,7 +92,7 @@ def chromium_path():
 def browser(camera=None, is_allowed=True):
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=1000 * PATIENCE)
     flags = [
         "--disable-quic",
         "--disable-background-networking",
@@ -110,7 +111,7 @@ def browser(camera=None, is_allowed=True):
 
 def open_page(chromium, url, **context):
     page = chromium.new_context(**{"viewport": {"width": 1280, "height": 860}} | context).new_page()
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(1000 * PATIENCE)
     page.goto(url)
     return page
 

@@ -8,6 +8,14 @@ import streamlit as st
 from handspan_apps.access import ACCESS
 from handspan_apps.dashboard.widgets import errors_shown, is_owner, session_id
 
+_STYLE = """<style>
+.stMainBlockContainer { padding-top: 3rem; max-width: 1280px }
+a.to-demo {
+  position: absolute; top: 32px; right: 0; z-index: 1; padding: 6px 14px; border-radius: 8px;
+  background: #0f766e; color: white; font-weight: 600; text-decoration: none;
+}
+</style>"""
+
 
 def _view(name: str) -> Callable[[], None]:
     def show() -> None:
@@ -29,12 +37,12 @@ def _unlock() -> None:
 
 
 st.set_page_config("Handspan dashboard", layout="wide")
-st.html("<style>.stMainBlockContainer {padding-top: 4rem; max-width: 1280px}</style>")
+st.html(_STYLE)
 _pages = [st.Page(_view("compare"), title="Compare", url_path="compare", default=True)]
 for _name in ("train", "inspect", "data"):
     _pages.append(
         st.Page(_view(_name) if is_owner() or _name == "inspect" else _unlock, title=_name.title(), url_path=_name)
     )
 _page = st.navigation(_pages, position="top")
-st.html('<div style="text-align: right"><a href="/" target="_self">Open the demo</a></div>')
+st.html('<a class="to-demo" href="/" target="_self">Open the demo</a>')
 _page.run()

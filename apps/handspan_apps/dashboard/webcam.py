@@ -44,7 +44,7 @@ def webcam(recorder: "Recorder") -> bool:
 
     _offer_loopback()
     context = webrtc_streamer(
-        key="recorder",
+        key="webcam",
         rtc_configuration={"iceServers": ice_servers()},
         media_stream_constraints={
             "video": {"width": {"ideal": 640}, "height": {"ideal": 480}},

@@ -47,13 +47,17 @@ class Tracker(ABC):
         self.close()
 
 
+def checked_tracker(name: str) -> str:
+    if name.lower() not in TRACKERS:
+        raise HandspanError(f"There is no tracker called {name!r}; choose {' or '.join(TRACKERS)}.")
+    return name.lower()
+
+
 def open_tracker(scope: Scope = "hands", name: str = DEFAULT_TRACKER) -> Tracker:
-    if name == "openvino":
+    if checked_tracker(name) == "openvino":
         from handspan.landmarks.fast import body_tracker, hand_tracker
 
         return hand_tracker.HandTracker() if scope == "hands" else body_tracker.BodyTracker()
-    if name == "mediapipe":
-        from handspan.landmarks import mediapipe_tracker
+    from handspan.landmarks import mediapipe_tracker
 
-        return mediapipe_tracker.HandTracker() if scope == "hands" else mediapipe_tracker.BodyTracker()
-    raise HandspanError(f"There is no tracker called {name!r}; choose {' or '.join(TRACKERS)}.")
+    return mediapipe_tracker.HandTracker() if scope == "hands" else mediapipe_tracker.BodyTracker()

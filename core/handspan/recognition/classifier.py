@@ -17,7 +17,7 @@ from handspan.recognition.lessons import Lessons
 from handspan.recognition.results import Guess
 from handspan.training.model import Model
 
-MAX_TAUGHT_EXAMPLES = 500
+MAX_TAUGHT_EXAMPLES, MAX_TAUGHT_FRAMES = 500, 9000
 
 
 class Classifier:
@@ -58,6 +58,8 @@ class Classifier:
             accepted.append(Example(label, signing_part(landmarks) if landmarks.scope == "body" else landmarks))
         if len(self.examples) + len(accepted) > MAX_TAUGHT_EXAMPLES:
             raise HandspanError(f"That is more than the limit of {MAX_TAUGHT_EXAMPLES} taught examples; train a model.")
+        if sum(len(example.landmarks) for example in (*self.examples, *accepted)) > MAX_TAUGHT_FRAMES:
+            raise HandspanError(f"That is more than the limit of {MAX_TAUGHT_FRAMES:,} taught frames; train a model.")
         for example in accepted:
             self._lessons.add(example.label, self._untaught([example.landmarks])[0])
         self.examples += accepted

@@ -8,7 +8,7 @@ from handspan.datasets.examples import Example
 from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan.labels import STROKES
-from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, open_tracker
+from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, checked_tracker, open_tracker
 from handspan.media import is_picture, read_picture, read_video
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.following import signing_hand
@@ -31,9 +31,8 @@ class Recognizer:
         if device != "auto" or loaded.network.reads_pixels:
             loaded.network.to(choose_device(device))
         own = [name for name in loaded.config.trackers if name in TRACKERS]
-        self.tracker = tracker or (own[0] if len(own) == 1 else DEFAULT_TRACKER)
+        self.tracker = checked_tracker(tracker or (own[0] if len(own) == 1 else DEFAULT_TRACKER))
         self.classifier = Classifier(loaded, taught_examples(self.folder))
-        self._open_tracker().close()
 
     @property
     def labels(self) -> list[str]:

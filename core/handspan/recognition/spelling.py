@@ -54,7 +54,7 @@ class SpellingDecoder:
                 self._let_go()
                 self._absent_at = time
             self._word_is_open &= time - self._seen_at < SPACE_SECONDS
-            return Status(points, "no hand" if guess is None else "resting")
+            return Status(points, "resting", replace(guess, is_known=False)) if guess else Status(points, "no hand")
         is_steady = self._follow(leading, time - self._seen_at)
         self._seen_at = time
         guess = self._smoothed(guess, elapsed)

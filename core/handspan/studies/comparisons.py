@@ -21,6 +21,7 @@ from handspan.training.runs import Run
 
 FIGURES = ("accuracy", "mse", "loss", "macro_f1", "top5", "declined", "seconds", "parameters")
 COLLAPSED_ACCURACY = 0.25
+MUCH_SLOWER = 0.3  # half of what was published
 _ALPHA = 0.05
 
 Verdict = Literal["holds", "reversed", "not distinguishable"]
@@ -104,7 +105,9 @@ def _judge(claim: Claim, accuracy: dict[str, Values], seconds: dict[str, Values]
     if claim.test == "slower":
         slow, fast = ({pair: math.log(x) for pair, x in seconds[variant].items()} for variant in claim.variants)
         ratio = difference(slow, fast)
-        return _sign(ratio), _span(ratio and Interval(*(100 * math.expm1(x) for x in ratio)), "%")
+        beyond = ratio and Interval(*(x - math.log1p(MUCH_SLOWER) for x in ratio))
+        evidence = _span(ratio and Interval(*(100 * math.expm1(x) for x in ratio)), "%")
+        return _sign(beyond), f"{evidence}; it holds above {MUCH_SLOWER:.0%}"
     return _judge_best(claim.variants[0], accuracy) if claim.test == "best" else _judge_time(accuracy, seconds)
 
 

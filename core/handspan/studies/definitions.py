@@ -54,7 +54,7 @@ def _letter_claims(prefix: str) -> list[Claim]:
         *(beats(prefix + lighter, prefix + heavier) for lighter, heavier in pairs),
         Claim(f"{collapsing} collapses", "collapses", [collapsing]),
         Claim(f"{light} is the most accurate", "best", [light]),
-        Claim(f"{heavy} trains longer than {light} (by about 60%, as published)", "slower", [heavy, light]),
+        Claim(f"{heavy} trains about 60% longer than {light}", "slower", [heavy, light]),
         Claim("Longer training time does not mean higher accuracy", "time is not accuracy"),
     ]
 

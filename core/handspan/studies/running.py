@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from handspan import workspace
 from handspan.errors import HandspanError
+from handspan.networks import family
 from handspan.processes import owner_lock, start_owner
 from handspan.storage import write_json
 from handspan.studies.records import CANCEL, Study, read_study
@@ -27,12 +29,14 @@ def run_study(
     with owner_lock(folder):
         (folder / CANCEL).unlink(missing_ok=True)
         runs = read_study(folder).runs
-        waiting = [run.name for run in runs if run.config and run.state not in ("finished", "diverged")]
+        waiting = [run.name for run in runs if run.state not in ("finished", "diverged")]
         done = len(runs) - len(waiting)
         on_progress(done, len(runs))
         threads = 1
         if waiting and not jobs and not ray_address:
-            jobs = min(core_count(), len(waiting))
+            # Pixel networks fill a GPU, or the memory, one at a time. Smaller ones share it, seeds side by side.
+            families = {run.config.recipe.family for run in runs if run.config and run.config.kind == "clip"}
+            jobs = 1 if any(family(name).reads_pixels for name in families) else min(core_count(), len(waiting))
             threads = core_count() // jobs
         task = partial(_train, home=workspace.home().resolve(), study=folder.name, device=device, threads=threads)
         names = (name for name in waiting if not (folder / CANCEL).exists())
@@ -49,17 +53,19 @@ def run_study(
 
 def _train(name: str, home: Path, study: str, device: str, threads: int) -> str:
     """In a worker. Returns what makes every run impossible there, if anything does."""
-    from handspan.training.devices import use_threads
+    from handspan.training.devices import choose_device, use_threads
     from handspan.training.trainer import execute_run
 
     os.environ["HANDSPAN_HOME"] = str(home)
     if not workspace.runs_folder().exists():
         return f"A worker cannot see the workspace {home}; every machine needs it at that path."
     try:
-        use_threads(read_config(workspace.runs_folder() / name).kind, threads)
-        execute_run(workspace.runs_folder() / name, device, (workspace.studies_folder() / study / CANCEL).exists)
+        choose_device(device)
     except HandspanError as error:
         return str(error)
+    with suppress(HandspanError):  # a damaged run shows as such, and the others go on
+        use_threads(read_config(workspace.runs_folder() / name).kind, threads)
+        execute_run(workspace.runs_folder() / name, device, (workspace.studies_folder() / study / CANCEL).exists)
     return ""
 
 

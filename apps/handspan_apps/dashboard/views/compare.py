@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +29,8 @@ def show() -> None:
         st.subheader("Does it hold for a new signer?")
         charts.headline(dict(sorted(tested.items(), key=lambda item: item[0] != "signer")))
         st.caption(
-            "Means with 95% intervals. A random split tests on the people that a model was trained on, so it flatters."
+            "Means with 95% intervals, which are wide when there are few signers. "
+            "A random split tests on the people that a model was trained on, so it flatters."
             + (
                 ""
                 if {"signer", "random"} <= tested.keys()
@@ -79,7 +81,10 @@ def _table_row(row: dict[str, Any]) -> dict[str, Any]:
         if row[figure] is None:
             return ""
         span = row[f"{figure}_interval"] if with_interval else None
-        return format(row[figure], style) + (f" ± {(span[1] - span[0]) / 2:{style}}" if span else "")
+        most = 1 if figure == "accuracy" else math.inf
+        return format(row[figure], style) + (
+            f" ({max(0, span[0]):{style}}–{min(most, span[1]):{style}})" if span else ""
+        )
 
     failures = "".join(f", {row[state]} {state}" for state in ("diverged", "crashed") if row[state])
     cells = {

@@ -12,7 +12,7 @@ from handspan.datasets.store import INFO, Dataset, Kind
 from handspan.datasets.writer import DatasetWriter, writable_folder
 from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity
-from handspan.landmarks import DEFAULT_TRACKER, Landmarks, open_tracker
+from handspan.landmarks import DEFAULT_TRACKER, Landmarks, checked_tracker
 from handspan.workers import Crashed, run_tasks
 
 # In a dataset's list of trackers: landmarks that arrived ready-made.
@@ -45,7 +45,7 @@ def import_sources(
 ) -> ImportReport:
     """Add the sources to the dataset `name`. What it already holds is passed over, so a repeat resumes."""
     folder = writable_folder(name)
-    open_tracker("hands", tracker).close()  # fails on a wrong name before any work is done
+    tracker = checked_tracker(tracker)
     report = ImportReport(folder.name)
     entries: list[Entry] = []
     for source in sources:

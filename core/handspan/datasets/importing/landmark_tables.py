@@ -26,6 +26,7 @@ from handspan.landmarks.points import HAND_POINTS, Landmarks, both_hands, no_poi
 # Values in a row -> (hands, axes)
 _SHAPES = {42: (1, 2), 63: (1, 3), 84: (2, 2), 126: (2, 3)}
 _AXIS = re.compile(r"^([xyz])(?![a-z])(.*)$|^(.*?)(?<![a-z])([xyz])(\W*\d*)$|^(.*[a-z])([xyz])(\d+)$")
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg"}
 _NOT_COORDINATES = {
     "",
     "hand",
@@ -63,6 +64,7 @@ def read_landmark_table(file: File, others: Sequence[File], aspect: float) -> It
     header = next((cells for number, cells in start if number == columns.header_row), None)
     names = _class_names(file, others)
     body_row = columns.header_row + 1 if header else next(n for n, cells in start if _is_data(cells))
+    total, count = np.zeros(()), 0
     for number, cells in read_rows(file):
         if number < body_row or cells == header:
             continue
@@ -70,6 +72,11 @@ def read_landmark_table(file: File, others: Sequence[File], aspect: float) -> It
         label, signer, part, take = (cell_at(cells, columns.roles.get(r)) for r in ("label", "signer", "part", "take"))
         try:
             landmarks = _landmarks(cells, columns, aspect)
+            values = np.nan_to_num(landmarks.points[..., :2])
+            # Any of these words may also be a sign, so the numbers must bear it out.
+            if plain(label) in _SUMMARIES and count and any(np.allclose(values, total / n, 1e-3) for n in (1, count)):
+                raise HandspanError("The row is the total or mean of those above it.")
+            total, count = total + values, count + 1
             if names and re.fullmatch(r"\d+([.,]0*(e\+00)?)?", label):
                 label = _named(int(as_number(label) or 0), names)
         except HandspanError as error:

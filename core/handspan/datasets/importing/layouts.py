@@ -42,6 +42,8 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
                 karsl_labels, found = naming.karsl_labels(file, workbook, hints.language), []
             elif header := indexes.metadata_header(rows):
                 found, is_indexed = indexes.read_metadata(file, header, finder.get()), True
+            elif file.suffix == ".xlsx" and "karsl" in file.path.stem.lower():
+                raise HandspanError("The workbook needs the columns SignID and Sign-Arabic.")
             elif file.suffix == ".json":
                 found = read_taught(file) or indexes.read_wlasl(file, finder.get())
             elif file.suffix == ".zip" and not file.zipped:

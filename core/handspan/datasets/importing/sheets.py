@@ -67,13 +67,11 @@ def _workbook_rows(file: File) -> Iterator[Row]:
     with file.open() as binary:
         try:
             workbook = openpyxl.load_workbook(binary, read_only=True, data_only=True)
-            for sheet in workbook.worksheets:
-                is_empty = True
-                for number, values in enumerate(sheet.values, 1):
-                    is_empty &= all(value is None for value in values)
-                    yield number, ["" if value is None else str(value) for value in values]
-                if not is_empty:
-                    return
+            # The largest, since a cover or notes may come first.
+            sheet = max(workbook.worksheets, key=lambda sheet: (sheet.max_row or 0) * (sheet.max_column or 0))
+            sheet.reset_dimensions()  # some programs state them wrongly, which would cut the rows short
+            for number, values in enumerate(sheet.values, 1):
+                yield number, ["" if value is None else str(value) for value in values]
         except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
             raise HandspanError("The workbook is damaged, or is not an .xlsx file.") from error
 
