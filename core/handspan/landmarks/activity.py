@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.landmarks.points import POSE, Landmarks, Points, both_hands, is_present
-from handspan.landmarks.skeleton import PALM, SHOULDERS
+from handspan.landmarks.skeleton import PALM, SHOULDERS, WRISTS
 
 # A palm further below the shoulders than this many shoulder widths is at rest.
 _REST_DEPTH = 1.25
+_RAISED_WRIST_DEPTH = 0.9
 # A hand is moving if it goes this many shoulder widths in this long.
 _LEAST_MOTION, MOTION_SECONDS = 0.05, 0.2
 # How much of the stillness before and after the movement belongs to a sign.
@@ -49,6 +50,13 @@ def raised_hands(points: Points) -> NDArray[np.bool_]:
     """(..., 203, channels) -> (..., 2). With no body to compare it with, any hand in view is raised."""
     rest_line = points[..., POSE, 1][..., SHOULDERS].mean(-1) + _REST_DEPTH * _shoulder_width(points)
     return is_present(both_hands(points)) & ~(palms(points)[..., 1] > rest_line[..., None])
+
+
+def raised_wrists(points: Points) -> NDArray[np.bool_]:
+    """(..., 203, channels) -> (..., 2): by the pose alone, which still follows an arm when its hand is lost."""
+    wrists = points[..., POSE, :][..., WRISTS, :]
+    line = points[..., POSE, 1][..., SHOULDERS].mean(-1) + _RAISED_WRIST_DEPTH * _shoulder_width(points)
+    return (wrists[..., 3] > 0.5) & (wrists[..., 1] < np.minimum(line, 1)[..., None])
 
 
 def have_moved(now: Points, before: Points) -> NDArray[np.bool_]:

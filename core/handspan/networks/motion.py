@@ -14,6 +14,7 @@ from torch.nn import functional
 from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import body_frame, frames_at, raised_hands, signing_part
+from handspan.landmarks.mending import mended
 from handspan.landmarks.points import HAND_POINTS, both_hands
 from handspan.landmarks.skeleton import ELBOWS, INDEX_KNUCKLE, LITTLE_KNUCKLE, NOSE, PALM, WRIST
 from handspan.networks.base import Network
@@ -56,7 +57,7 @@ class Motion(Network):
         self.head = _Vote(settings, classes)
 
     def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
-        sign = signing_part(landmarks)
+        sign = signing_part(mended(landmarks))
         origin, width = body_frame(sign)
         shares = np.linspace(0, 1, MOMENTS)
         moments = sign.times[0] + shares * (sign.times[-1] - sign.times[0])

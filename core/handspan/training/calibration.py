@@ -11,8 +11,9 @@ from handspan.datasets import Kind
 _PROTOTYPES_PER_SIGN: dict[Kind, int] = {"still": 10, "clip": 2}
 # The share of a stranger's correctly read signs that may be declined.
 _DECLINE_SHARE: dict[Kind, float] = {"still": 0.005, "clip": 0.01}
-# How far a stranger's sign may be when no stranger was there to measure it.
+# However close the validation part lay, the next stranger's signs may be this far.
 _LEAST_REACH: dict[Kind, float] = {"still": 1.1, "clip": 1.15}
+_FAMILIAR_CLIP = 0.55
 _ENOUGH_STRANGERS = 40
 
 
@@ -34,17 +35,22 @@ class Calibration:
         """(batch,): from each sample to the nearest prototype of the class given for it."""
         return (placed[:, :, None] - self.prototypes[classes][:, None]).norm(dim=-1).amin((1, 2))
 
+    def tempered(self, logits: Tensor, distances: Tensor) -> Tensor:
+        """Networks for clips have no "none of these", so they are made less sure of what lies far from training."""
+        return logits / (distances[:, None] / _FAMILIAR_CLIP).clamp(1, 4) ** 2 if len(self.centre) else logits
+
     def measured_on(self, logits: Tensor, descriptions: Tensor, targets: Tensor, are_strangers: bool) -> "Calibration":
         """With the temperature and reach that suit a validation part."""
         kind: Kind = "clip" if len(self.centre) else "still"
         right = logits.argmax(1) == targets
+        distances = self.distances(self.placed(descriptions), logits.argmax(1))
+        logits = self.tempered(logits, distances)
         is_telling = are_strangers and int(right.sum()) >= _ENOUGH_STRANGERS
         # Familiar signers, or too few, can show that a model is overconfident, but not that it may be bolder.
-        candidates = torch.logspace(-0.4 if is_telling else 0, 1.3, 60)
+        candidates = torch.logspace(-0.7 if is_telling else 0, 1.3, 60)
         temperature = min(candidates, key=lambda t: float(cross_entropy(logits / t, targets, label_smoothing=0.002)))
-        reach = torch.tensor(0.0 if is_telling and kind == "clip" else _LEAST_REACH[kind])
-        distances = self.distances(self.placed(descriptions[right]), targets[right])
-        if len(distances := distances[distances.isfinite()]):
+        reach = torch.tensor(_LEAST_REACH[kind])
+        if len(distances := distances[right & distances.isfinite()]):
             reach = reach.maximum(distances.quantile(1 - _DECLINE_SHARE[kind]))
         return Calibration(temperature.clone(), reach, self.centre, self.prototypes)
 

@@ -71,8 +71,9 @@ class Model:
     def judge(self, outputs: Outputs) -> Scores:
         logits, no_sign, descriptions = outputs
         placed = self.calibration.placed(descriptions)
-        is_near = self.calibration.distances(placed, logits.argmax(1)) <= self.calibration.reach
-        probabilities = (logits / self.calibration.temperature).softmax(1)
+        distances = self.calibration.distances(placed, logits.argmax(1))
+        probabilities = (self.calibration.tempered(logits, distances) / self.calibration.temperature).softmax(1)
+        is_near = distances <= self.calibration.reach
         return Scores(logits, probabilities, is_near & (no_sign < _NO_SIGN), placed)
 
     def save(self, path: Path, notes: object = None) -> None:
