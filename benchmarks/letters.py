@@ -34,20 +34,13 @@ def sources():
         for label, recall in own.items() if source != "signn" else ():
             by_letter.setdefault(label, []).append(recall)
     weakest = sorted((round(float(np.mean(values)), 2), label) for label, values in by_letter.items())[:7]
-    report(
-        "recall, mean without signn",
-        mean=np.mean([x for s, x in recalls.items() if s != "signn"]),
-        weakest=weakest,
-    )
+    report("recall, mean without signn", mean=np.mean([x for s, x in recalls.items() if s != "signn"]), weakest=weakest)
 
 
 def tight_and_small(pixels, points):
     hand = hands_by_prominence(points)[0, :, :2] * len(pixels)
     margin = 0.08 * np.ptp(hand, axis=0).max()
-    (left, top), (right, bottom) = (
-        (hand.min(0) - margin).clip(0).astype(int),
-        (hand.max(0) + margin).astype(int),
-    )
+    (left, top), (right, bottom) = ((hand.min(0) - margin).clip(0).astype(int), (hand.max(0) + margin).astype(int))
     crop = pixels[top:bottom, left:right]
     return cv2.resize(crop, None, fx=100 / max(crop.shape), fy=100 / max(crop.shape), interpolation=cv2.INTER_AREA)
 
@@ -65,10 +58,7 @@ def photos():
                 right.append([reading.label == letter for reading in (plain, reader.recognize(pixels[:, ::-1]), small)])
             recalls.append(np.mean(right, 0))
         means.append(np.mean(recalls, 0))
-        report(
-            f"photos, {source} left out",
-            **dict(zip(("taken", "mirrored", "tight_100px"), means[-1], strict=True)),
-        )
+        report(f"photos, {source} left out", **dict(zip(("taken", "mirrored", "tight_100px"), means[-1], strict=True)))
     report("photos, mean", **dict(zip(("taken", "mirrored", "tight_100px"), np.mean(means, 0), strict=True)))
 
 

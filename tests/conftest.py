@@ -11,12 +11,7 @@ from tests.support import recordings, serving
 
 torch.set_num_threads(1)
 settings.register_profile(
-    "quick",
-    max_examples=40,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
 

@@ -23,16 +23,7 @@ LAYERS = [
     "sharing",
     "__init__",
 ]
-APP_LIBRARIES = {
-    "handspan_apps",
-    "gradio",
-    "streamlit",
-    "streamlit_webrtc",
-    "plotly",
-    "typer",
-    "starlette",
-    "fastapi",
-}
+APP_LIBRARIES = {"handspan_apps", "gradio", "streamlit", "streamlit_webrtc", "plotly", "typer", "starlette", "fastapi"}
 
 
 def imports():
@@ -45,10 +36,7 @@ def imports():
                     yield (
                         file,
                         layer,
-                        [
-                            *(node.module.split(".") if isinstance(node, ast.ImportFrom) else []),
-                            *alias.name.split("."),
-                        ],
+                        [*(node.module.split(".") if isinstance(node, ast.ImportFrom) else []), *alias.name.split(".")],
                     )
 
 

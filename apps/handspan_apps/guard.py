@@ -42,10 +42,7 @@ class Guard:
         if not self._access.is_public and not is_loopback(
             host.rpartition(":")[0] if host[-1:].isdigit() and ":" in host else host
         ):
-            return (
-                403,
-                "This server answers only as localhost. To reach it by another name, start it with --host.",
-            )
+            return (403, "This server answers only as localhost. To reach it by another name, start it with --host.")
         own_names = {host, headers.get("x-forwarded-host")} if self._access.is_public else {host}
         if "origin" in headers and urlsplit(headers["origin"]).netloc not in own_names:
             return 403, "Requests from other websites are refused."

@@ -78,10 +78,7 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
         },
     )
     address = f"http://{'localhost' if host in ('0.0.0.0', '::') else f'[{host}]' if ':' in host else host}:{port}"
-    print(
-        f"Handspan is at {address}, and its dashboard at {address}/dashboard. Press Ctrl+C to stop.",
-        flush=True,
-    )
+    print(f"Handspan is at {address}, and its dashboard at {address}/dashboard. Press Ctrl+C to stop.", flush=True)
     if ACCESS.is_public and not os.environ.get("HANDSPAN_TOKEN"):
         print(f"The dashboard is locked for visitors. The owner's token is {ACCESS.token}", flush=True)
     shelf.warm_up()

@@ -76,9 +76,6 @@ def test_a_study_prints_one_line_for_each_variant():
 )
 def test_a_mistake_is_one_sentence(arguments, message):
     done = handspan(*arguments.split())
-    assert (done.returncode, done.stdout, done.stderr.count("\n"), message in done.stderr) == (
-        1,
-        "",
-        1,
-        True,
-    ), done.stderr
+    assert (done.returncode, done.stdout, done.stderr.count("\n"), message in done.stderr) == (1, "", 1, True), (
+        done.stderr
+    )

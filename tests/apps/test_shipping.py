@@ -28,9 +28,7 @@ def local_site(answer):
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             content = answer(
-                self.command,
-                urlsplit(self.path).path,
-                self.rfile.read(int(self.headers["Content-Length"] or 0)),
+                self.command, urlsplit(self.path).path, self.rfile.read(int(self.headers["Content-Length"] or 0))
             )
             content = content if isinstance(content, bytes) else json.dumps(content).encode()
             self.send_response(200)
@@ -128,10 +126,7 @@ def test_a_push_uploads_the_staged_files_to_a_stand_in_for_the_hub(tmp_path):
         if "/commit/" in path:
             files = [row["value"] for row in map(json.loads, body.splitlines()) if row["key"] == "file"]
             uploaded.update({file["path"]: base64.b64decode(file["content"]) for file in files})
-            return {
-                "commitUrl": f"http://127.0.0.1:{port}/spaces/me/signs/commit/{COMMIT}",
-                "commitOid": COMMIT,
-            }
+            return {"commitUrl": f"http://127.0.0.1:{port}/spaces/me/signs/commit/{COMMIT}", "commitOid": COMMIT}
         return [] if "/tree/" in path else {}
 
     stage(tmp_path / "space", [], docker=False)
@@ -162,11 +157,7 @@ def test_a_model_loads_by_its_hub_id(real, tmp_path):
 
     with local_site(hub) as port:
         done = handspan(
-            "recognize",
-            real.photos("rahman", "W")[0],
-            "--model",
-            "me/letters",
-            env=hub_environment(port, tmp_path),
+            "recognize", real.photos("rahman", "W")[0], "--model", "me/letters", env=hub_environment(port, tmp_path)
         )
     assert ": W (" in done.stdout, done.stderr
     assert not list(tmp_path.rglob("run_me.py"))
@@ -183,9 +174,7 @@ def test_the_wheel_works_outside_the_checkout(real, tmp_path):
         wheel.extractall(tmp_path / "site")
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     where = subprocess.check_output(
-        [sys.executable, "-c", "from handspan.workspace import BUNDLED; print(BUNDLED)"],
-        text=True,
-        **installed,
+        [sys.executable, "-c", "from handspan.workspace import BUNDLED; print(BUNDLED)"], text=True, **installed
     )
     assert where.strip() == str(tmp_path / "site" / "handspan" / "bundled")
     assert ": W (" in handspan("recognize", real.photos("rahman", "W")[0], **installed).stdout

@@ -36,11 +36,7 @@ def layout(folder, files, **contents):
             0,
         ),
         (["ann/A/1.png", "bo/A/1.png", "cover.png", "notes.pdf"], [("A", "ann", ""), ("A", "bo", "")], 2),
-        (
-            ["Train/A/1.png", "val/A/1.png", "test/1.png"],
-            [("A", "src", "train"), ("A", "src", "validation")],
-            1,
-        ),
+        (["Train/A/1.png", "val/A/1.png", "test/1.png"], [("A", "src", "train"), ("A", "src", "validation")], 1),
         (["test/1.mp4", "train/1.mp4"], [("test", "src", ""), ("train", "src", "")], 0),
         (["all/024_001_001.mp4", "all/030_002_005.mp4"], [("024", "001", ""), ("030", "002", "")], 0),
         (["02/02/train/0071-0170/0071/03_02_0071_(1_2)_c.mp4"], [("0071", "02", "train")], 0),
@@ -90,11 +86,9 @@ def test_a_zip_of_pictures_reports_every_file_that_it_skips(real, tmp_path):
     report = import_sources([tmp_path / "mine.zip"], "mine")
     assert {(s.label, s.signer) for s in open_dataset("mine").samples} == {("ألف", "ann"), ("b", "bo")}
     reasons = {source.rpartition("/")[2]: reason for source, reason in report.skipped}
-    assert [
-        "duplicate" in reasons["copy.jpg"],
-        "cut short" in reasons["cut.jpg"],
-        "empty" in reasons["empty.jpg"],
-    ] == [True] * 3
+    assert ["duplicate" in reasons["copy.jpg"], "cut short" in reasons["cut.jpg"], "empty" in reasons["empty.jpg"]] == [
+        True
+    ] * 3
     assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "mine.zip"]
     assert import_sources([tmp_path / "mine.zip"], "mine").already_there == 2
 
@@ -134,11 +128,7 @@ def test_karsl_videos_and_frames(real, clips, karsl_copy, tmp_path):
     import_sources([tmp_path / "frames"], "frames")
     dataset = open_dataset("frames")
     (sample,) = dataset.samples
-    assert (sample.signer, sample.label, sample.frames) == (
-        "03",
-        "0077",
-        len(list(tmp_path.glob("frames/**/*.jpg"))),
-    )
+    assert (sample.signer, sample.label, sample.frames) == ("03", "0077", len(list(tmp_path.glob("frames/**/*.jpg"))))
     crops = cached_crops(dataset, sample)
     (tmp_path / "frames").rename(tmp_path / "moved")
     assert crops.shape == (16, 112, 112, 3)
@@ -173,10 +163,6 @@ def test_parquet_and_pose_files(real, tmp_path):
         ("pose", "", 170),
     ]
     parquet, _, pose = map(dataset.landmarks, dataset.samples)
-    assert [is_present(group).sum() for group in (parquet.left_hand, parquet.right_hand, parquet.face)] == [
-        0,
-        11,
-        23,
-    ]
+    assert [is_present(group).sum() for group in (parquet.left_hand, parquet.right_hand, parquet.face)] == [0, 11, 23]
     assert pose.pose[10, 11, :2] == pytest.approx([875.97 / 1250, 645.37 / 1250], abs=1e-4)
     assert dataset.trackers == ["external"]

@@ -38,13 +38,7 @@ def test_a_picture_is_turned_as_its_exif_says_whatever_its_name(tmp_path, format
 
 @pytest.mark.parametrize(
     ("mode", "colour", "expected"),
-    [
-        ("RGBA", (9, 9, 9, 0), 255),
-        ("LA", (60, 255), 60),
-        ("L", 90, 90),
-        ("I;16", 0x5000, 0x50),
-        ("1", 1, 255),
-    ],
+    [("RGBA", (9, 9, 9, 0), 255), ("LA", (60, 255), 60), ("L", 90, 90), ("I;16", 0x5000, 0x50), ("1", 1, 255)],
 )
 def test_alpha_lies_on_white_and_grey_becomes_rgb(mode, colour, expected):
     Image.new(mode, (8, 8), colour).save(content := io.BytesIO(), "PNG")
@@ -61,13 +55,7 @@ def test_a_large_photo_is_shrunk_and_one_past_the_limit_is_refused():
 
 @pytest.mark.parametrize(
     ("name", "codec"),
-    [
-        ("a.mp4", "libx264"),
-        ("a.mov", "libx265"),
-        ("a.webm", "libvpx"),
-        ("a.mkv", "libx264"),
-        ("a.avi", "mpeg4"),
-    ],
+    [("a.mp4", "libx264"), ("a.mov", "libx265"), ("a.webm", "libvpx"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")],
 )
 def test_every_container_gives_every_frame(tmp_path, name, codec):
     file = write_video(tmp_path / name, [(i / 30, marked()) for i in range(10)], codec).rename(

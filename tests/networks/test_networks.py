@@ -48,13 +48,7 @@ def test_the_nine_are_as_published(name, layers, optimizer, l1, l2):
     marks = {nn.Linear: " ", nn.Tanh: "T", nn.ReLU: "R", nn.BatchNorm1d: "B"}
     assert "".join(marks.get(type(layer)) or str(layer.p)[1:] for layer in network.layers).strip() == layers
     dense = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
-    assert [tuple(layer.weight.shape) for layer in dense] == [
-        (512, 42),
-        (256, 512),
-        (128, 256),
-        (64, 128),
-        (26, 64),
-    ]
+    assert [tuple(layer.weight.shape) for layer in dense] == [(512, 42), (256, 512), (128, 256), (64, 128), (26, 64)]
     assert (recipe.optimizer, recipe.learning_rate) == (optimizer, 0.01 if optimizer == "sgd" else 0.001)
     assert (recipe.epochs, recipe.batch_size, recipe.augment, recipe.weight_decay) == (300, 128, False, 0)
     weights = list(network.parameters())
@@ -102,8 +96,7 @@ def test_bilstm_attention_sums_to_one_and_missing_groups_are_normal(clips):
 def test_our_word_network_ignores_mirroring_place_and_size(clips):
     network, clip = build_network(preset("motion"), 3).eval(), clips.landmarks(clips.samples[0])
     other = Landmarks(
-        clip.points[:, MIRROR_ORDER] * np.float32([-0.5, 0.5, 0.5, 1]) + np.float32([2, 1, 0, 0]),
-        clip.times + 5,
+        clip.points[:, MIRROR_ORDER] * np.float32([-0.5, 0.5, 0.5, 1]) + np.float32([2, 1, 0, 0]), clip.times + 5
     )
     plain, mirrored = network.predict(torch.from_numpy(np.stack([network.prepare(clip), network.prepare(other)])))[0]
     assert torch.allclose(plain, mirrored, atol=1e-3)
@@ -126,8 +119,7 @@ def test_a_checkpoint_brings_its_weights_pools_and_input_convention(tmp_path, la
     layers = [layer for layer in build_network(narrow, 487).layers if hasattr(layer, "weight")]
     named = zip(CHECKPOINTS[layout].layers, layers, strict=True)
     torch.save(
-        wrap({f"{name}.{k}": v for name, layer in named for k, v in layer.state_dict().items()}),
-        tmp_path / "c3d.pth",
+        wrap({f"{name}.{k}": v for name, layer in named for k, v in layer.state_dict().items()}), tmp_path / "c3d.pth"
     )
     weights = read_pretrained(tmp_path / "c3d.pth")
     network = build_network(varied(narrow, **type(build_network(narrow, 3)).settings_for(weights)), 3)

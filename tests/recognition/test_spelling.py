@@ -13,10 +13,7 @@ def open_palm():
     for finger, lean in enumerate((1.0, 0.3, 0, -0.25, -0.6)):
         side = np.sign(points[5, 0] - points[17, 0])
         reach = np.linalg.norm(points[9] - points[0]) * np.float32([[0.4], [0.65], [0.85]])
-        points[4 * finger + 2 : 4 * finger + 5] = points[4 * finger + 1] + reach * [
-            side * np.sin(lean),
-            -np.cos(lean),
-        ]
+        points[4 * finger + 2 : 4 * finger + 5] = points[4 * finger + 1] + reach * [side * np.sin(lean), -np.cos(lean)]
     return points
 
 
@@ -104,11 +101,7 @@ def test_real_strokes_are_read_and_take_back_their_first_shape(real, letters, fl
 
 
 def test_subtitles_grow_with_the_word_and_keep_labels_as_text():
-    segments = [
-        Segment("H", 0.4, 1, 1, []),
-        Segment("I", 1.2, 2, 1, [], False),
-        Segment("<b>-->", 3661, 3662, 1, []),
-    ]
+    segments = [Segment("H", 0.4, 1, 1, []), Segment("I", 1.2, 2, 1, [], False), Segment("<b>-->", 3661, 3662, 1, [])]
     assert (
         subtitles(segments[:2], "srt")
         == "1\n00:00:00,400 --> 00:00:01,200\nH\n\n2\n00:00:01,200 --> 00:00:03,500\nHI\n"

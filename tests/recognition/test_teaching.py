@@ -46,11 +46,7 @@ def test_two_handed_shapes_can_be_taught_to_a_one_handed_model(letters):
     for label, offset in (("beside", [0.25, 0]), ("above", [0, -0.3])):
         mine.teach(label, [pair(hands_of("B")[i], hands_of("L")[i], offset) for i in range(4)])
     signs = [pair(hand("B"), hand("L"), offset) for offset in ([0.26, 0.02], [0.02, -0.28])]
-    assert [label_of(mine, sign) for sign in (*signs, Landmarks.from_hand(hand("B")))] == [
-        "beside",
-        "above",
-        "B",
-    ]
+    assert [label_of(mine, sign) for sign in (*signs, Landmarks.from_hand(hand("B")))] == ["beside", "above", "B"]
 
 
 def test_moving_signs_can_be_taught(words, clips):

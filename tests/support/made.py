@@ -57,8 +57,7 @@ def make_dataset(name, rows):
 
 def small_dataset(name="small", letters="ABL", signers=("rahman", "cortic", "lee"), count=8):
     return make_dataset(
-        name,
-        [(x, signer, points) for signer in signers for x in letters for points in hands_of(x, signer)[:count]],
+        name, [(x, signer, points) for signer in signers for x in letters for points in hands_of(x, signer)[:count]]
     )
 
 

@@ -64,13 +64,7 @@ def _dataset_row(name: str) -> dict[str, Any]:
     dataset = open_dataset(name)
     sizes = {"samples": len(dataset), "classes": len(dataset.labels), "signers": len(dataset.signers)}
     state = "complete" if dataset.is_complete else "import unfinished"
-    return {
-        "name": name,
-        "kind": dataset.kind,
-        **sizes,
-        "tracker": "+".join(dataset.trackers),
-        "state": state,
-    }
+    return {"name": name, "kind": dataset.kind, **sizes, "tracker": "+".join(dataset.trackers), "state": state}
 
 
 def list_(as_json: AsJson = False) -> None:
@@ -83,12 +77,7 @@ def list_(as_json: AsJson = False) -> None:
 
     def model_row(folder: Path) -> dict[str, Any]:
         config = read_config(folder)
-        return {
-            "name": folder.name,
-            "kind": config.kind,
-            "classes": len(config.labels),
-            "preset": config.recipe.name,
-        }
+        return {"name": folder.name, "kind": config.kind, "classes": len(config.labels), "preset": config.recipe.name}
 
     studies, problems = list_studies()
     sections: dict[str, list[dict[str, Any]]] = {"dataset": [], "model": []}
@@ -120,8 +109,7 @@ def list_(as_json: AsJson = False) -> None:
                 emit({"type": section, **row})
         elif rows:
             print_table(
-                [section.upper(), *list(rows[0])[1:]],
-                [["-" if x is None else x for x in row.values()] for row in rows],
+                [section.upper(), *list(rows[0])[1:]], [["-" if x is None else x for x in row.values()] for row in rows]
             )
             print()
     for problem in problems:

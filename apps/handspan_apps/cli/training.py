@@ -5,18 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import (
-    MODEL_HELP,
-    AsJson,
-    Device,
-    Epochs,
-    Jobs,
-    Ray,
-    emit,
-    note,
-    print_table,
-    progress,
-)
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, Jobs, Ray, emit, note, print_table, progress
 
 _SPLIT_HELP = "By default signers are left out, if there are several."
 
@@ -155,10 +144,7 @@ def study(
                 )
             continue
         print(f"{result.title} on {result.dataset}, {SPLITS[part]}")
-        print_table(
-            ("variant", "runs", "accuracy", "95% interval", "MSE", "loss", "seconds"),
-            [*map(_study_row, rows)],
-        )
+        print_table(("variant", "runs", "accuracy", "95% interval", "MSE", "loss", "seconds"), [*map(_study_row, rows)])
         for claim, verdict, evidence in verdicts:
             print(f"  {verdict}: {claim.text}; {evidence}")
     for run in result.runs:

@@ -134,11 +134,7 @@ def curves(runs_by_variant: dict[str, list[Run]], figure: str, key: str) -> None
                     "hoverinfo": "skip",
                 }
                 traces.append(common | band | fill | {"showlegend": False})
-            line = {
-                "x": epochs,
-                "y": np.nanmean(values, 0).tolist(),
-                "line": {"color": _colour(index), "width": 2},
-            }
+            line = {"x": epochs, "y": np.nanmean(values, 0).tolist(), "line": {"color": _colour(index), "width": 2}}
             traces.append(common | line | {"showlegend": axis == "x"})
     if traces:
         _show(
@@ -202,13 +198,7 @@ def reliability(rows: Sequence[Sequence[float]]) -> None:
     confidence, accuracy, counts = zip(*rows, strict=True)
     sizes = [6 + 22 * (count / max(counts)) ** 0.5 for count in counts]
     traces: list[Trace] = [
-        {
-            "x": [0, 1],
-            "y": [0, 1],
-            "mode": "lines",
-            "name": "Perfect",
-            "line": {"dash": "dot", "color": "#94a3b8"},
-        },
+        {"x": [0, 1], "y": [0, 1], "mode": "lines", "name": "Perfect", "line": {"dash": "dot", "color": "#94a3b8"}},
         {
             "x": confidence,
             "y": accuracy,
@@ -218,12 +208,7 @@ def reliability(rows: Sequence[Sequence[float]]) -> None:
             "marker": {"size": sizes, "color": _COLOURS[0]},
         },
     ]
-    _show(
-        traces,
-        340,
-        xaxis=_PERCENT | {"title": "Confidence"},
-        yaxis=_PERCENT | {"title": "Best guess was right"},
-    )
+    _show(traces, 340, xaxis=_PERCENT | {"title": "Confidence"}, yaxis=_PERCENT | {"title": "Best guess was right"})
 
 
 def weight_sizes(histograms: dict[str, Any]) -> None:

@@ -46,10 +46,7 @@ def webcam(recorder: "Recorder") -> bool:
     context = webrtc_streamer(
         key="webcam",
         rtc_configuration={"iceServers": ice_servers()},
-        media_stream_constraints={
-            "video": {"width": {"ideal": 640}, "height": {"ideal": 480}},
-            "audio": False,
-        },
+        media_stream_constraints={"video": {"width": {"ideal": 640}, "height": {"ideal": 480}}, "audio": False},
         video_frame_callback=recorder.on_frame,
         media_toggle_controls=False,
     )

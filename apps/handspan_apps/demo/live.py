@@ -90,8 +90,7 @@ class _Connection:
                 self._frame = None
                 (stamp,) = _STAMP.unpack_from(frame)
                 await self._reply(
-                    loop.run_in_executor(self._readers, self._visit.frame, frame[_STAMP.size :], stamp),
-                    "dropped",
+                    loop.run_in_executor(self._readers, self._visit.frame, frame[_STAMP.size :], stamp), "dropped"
                 )
 
     def _is_too_fast(self) -> bool:

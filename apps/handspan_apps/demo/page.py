@@ -75,12 +75,7 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
         with gr.Row(elem_classes="hs-top-row"):
             gr.HTML(_HEADER, apply_default_css=False, elem_id="header")
             model = gr.Dropdown(
-                shelf.choices(),
-                value=shelf.default,
-                label="Model",
-                filterable=False,
-                container=False,
-                elem_id="model",
+                shelf.choices(), value=shelf.default, label="Model", filterable=False, container=False, elem_id="model"
             )
         with gr.Tab("Camera"):
             gr.HTML(
@@ -95,11 +90,7 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
         with gr.Tab("Signs") as signs_tab:
             signs = gr.HTML(apply_default_css=False, elem_id="signs")
 
-        quiet: dict[str, Any] = {
-            "api_visibility": "private",
-            "show_progress": "hidden",
-            "concurrency_limit": None,
-        }
+        quiet: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
         tell_camera = "name => import('/handspan/static/live.js').then(live => live.chooseModel(name))"
         demo.load(offer, None, model, **quiet).then(None, model, js=tell_camera)
         model.focus(lambda: gr.Dropdown(shelf.choices()), None, model, **quiet)

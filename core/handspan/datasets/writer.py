@@ -11,17 +11,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from handspan import workspace
-from handspan.datasets.store import (
-    EDITS,
-    FRAMES,
-    INFO,
-    SAMPLES,
-    Dataset,
-    Kind,
-    frame_type,
-    read_edits,
-    read_samples,
-)
+from handspan.datasets.store import EDITS, FRAMES, INFO, SAMPLES, Dataset, Kind, frame_type, read_edits, read_samples
 from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity, tidy
 from handspan.landmarks import Landmarks

@@ -8,16 +8,7 @@ import numpy as np
 from mediapipe.python.solutions.hands import Hands
 from mediapipe.python.solutions.holistic import Holistic
 
-from handspan.landmarks.points import (
-    FACE,
-    LEFT_HAND,
-    POSE,
-    RIGHT_HAND,
-    Points,
-    both_hands,
-    is_present,
-    no_points,
-)
+from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Points, both_hands, is_present, no_points
 from handspan.landmarks.skeleton import FACE_MESH_INDICES
 from handspan.landmarks.tracker import Pixels, Tracker
 
@@ -101,10 +92,7 @@ class BodyTracker(_Solution):
     def _body(self, pixels: Pixels, still: bool) -> Points:
         result = self._process(pixels, still)
         points = no_points("body")
-        for group, hand in (
-            (LEFT_HAND, result.left_hand_landmarks),
-            (RIGHT_HAND, result.right_hand_landmarks),
-        ):
+        for group, hand in ((LEFT_HAND, result.left_hand_landmarks), (RIGHT_HAND, result.right_hand_landmarks)):
             if hand:
                 points[group] = _in_heights(hand.landmark, pixels)
         if result.pose_landmarks:

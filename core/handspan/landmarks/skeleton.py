@@ -55,19 +55,7 @@ LINES = tuple(
     for line in lines
 )
 
-_PAIRED_JOINTS = (
-    "SHOULDER",
-    "ELBOW",
-    "WRIST",
-    "PINKY",
-    "INDEX",
-    "THUMB",
-    "HIP",
-    "KNEE",
-    "ANKLE",
-    "HEEL",
-    "FOOT_INDEX",
-)
+_PAIRED_JOINTS = ("SHOULDER", "ELBOW", "WRIST", "PINKY", "INDEX", "THUMB", "HIP", "KNEE", "ANKLE", "HEEL", "FOOT_INDEX")
 POSE_NAMES = (
     "NOSE",
     *(f"{side}_EYE{part}" for side in ("LEFT", "RIGHT") for part in ("_INNER", "", "_OUTER")),

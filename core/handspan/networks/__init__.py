@@ -13,13 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["DEFAULT_PRESETS", "PRESETS", "Recipe", "build_network", "completed", "family", "preset", "varied"]
 
-FAMILIES = {
-    "mlp": "MLP",
-    "handshape": "Handshape",
-    "bilstm": "AttentionBiLSTM",
-    "c3d": "C3D",
-    "motion": "Motion",
-}
+FAMILIES = {"mlp": "MLP", "handshape": "Handshape", "bilstm": "AttentionBiLSTM", "c3d": "C3D", "motion": "Motion"}
 
 
 def family(name: str) -> type["Network"]:

@@ -24,14 +24,10 @@ _LATER_CONVOLUTIONS = tuple(f"conv{block}{half}" for block in (3, 4, 5) for half
 CHECKPOINTS = {
     "davidea": _Checkpoint(("conv1", "conv2", *_LATER_CONVOLUTIONS, "fc6", "fc7"), False, (0, 0, 0)),
     "jfzhang95": _Checkpoint(
-        (*(f"features.{i}" for i in (0, 3, 6, 8, 11, 13, 16, 18)), "classifier.0", "classifier.3"),
-        True,
-        (90, 98, 102),
+        (*(f"features.{i}" for i in (0, 3, 6, 8, 11, 13, 16, 18)), "classifier.0", "classifier.3"), True, (90, 98, 102)
     ),
     "mmaction2": _Checkpoint(
-        (*(f"{name}.conv" for name in ("conv1a", "conv2a", *_LATER_CONVOLUTIONS)), "fc6", "fc7"),
-        False,
-        (104, 117, 128),
+        (*(f"{name}.conv" for name in ("conv1a", "conv2a", *_LATER_CONVOLUTIONS)), "fc6", "fc7"), False, (104, 117, 128)
     ),
 }
 

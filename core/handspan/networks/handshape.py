@@ -16,14 +16,7 @@ from handspan.landmarks.points import HAND_POINTS
 from handspan.landmarks.skeleton import FINGERTIPS, WRIST
 from handspan.networks.base import Network
 from handspan.networks.geometry import chance, flip_x, length, noise, random_affine
-from handspan.networks.hand_geometry import (
-    PARENTS,
-    centre_and_size,
-    describe_hands,
-    normalised,
-    pointing,
-    upright,
-)
+from handspan.networks.hand_geometry import PARENTS, centre_and_size, describe_hands, normalised, pointing, upright
 from handspan.networks.non_signs import non_signs
 
 _CONTACTS = [WRIST, 9, *FINGERTIPS]
@@ -56,10 +49,7 @@ class Handshape(Network):
         first, second = torch.eye(HAND_POINTS)[torch.triu_indices(HAND_POINTS, HAND_POINTS, 1)]
         self.register_buffer("_pairs", (first - second).T.contiguous(), persistent=False)
         self.layers = nn.Sequential()
-        for inputs in (
-            self.features(torch.zeros(1, settings.hands, HAND_POINTS, 2)).shape[1],
-            settings.width,
-        ):
+        for inputs in (self.features(torch.zeros(1, settings.hands, HAND_POINTS, 2)).shape[1], settings.width):
             dense = nn.Linear(inputs, settings.width)
             self.layers.extend([dense, nn.LayerNorm(settings.width), nn.GELU(), nn.Dropout(settings.dropout)])
         self.head = nn.Linear(settings.width, classes + 1)

@@ -33,14 +33,8 @@ _NINE = (
     (_mlp("base", "No regularisation", _TANH, "sgd"), Published(0.9963, 408)),
     (_mlp("l1-first", "L1 on the first layer", _TANH, "sgd", l1=(_PENALTY,)), Published(0.9449, 503)),
     (_mlp("l1-all", "L1 on every layer", _TANH, "sgd", l1=(_PENALTY,) * 4), Published(0.0604, 579)),
-    (
-        _mlp("l2-first", "L2 on the first layer", ("relu",) * 4, "adam", l2=(_PENALTY,)),
-        Published(0.9957, 327),
-    ),
-    (
-        _mlp("l2-all", "L2 on every layer", _TANH_THEN_RELU, "adam", l2=(_PENALTY,) * 4),
-        Published(0.9464, 560),
-    ),
+    (_mlp("l2-first", "L2 on the first layer", ("relu",) * 4, "adam", l2=(_PENALTY,)), Published(0.9957, 327)),
+    (_mlp("l2-all", "L2 on every layer", _TANH_THEN_RELU, "adam", l2=(_PENALTY,) * 4), Published(0.9464, 560)),
     (_mlp("dropout-one", "One dropout", _TANH_THEN_RELU, "adam", dropout=(0.5,)), Published(0.9972, 598)),
     (
         _mlp("dropout-all", "Four dropouts", _TANH_THEN_RELU, "adam", dropout=(0.5, 0.5, 0.5, 0.3)),
@@ -79,18 +73,12 @@ _MOTION = Recipe(
     batch_size=32,
     learning_rate=3e-3,
     weight_decay=0.1,
-    draws_per_sign=20, validation_share=0.2,
+    draws_per_sign=20,
+    validation_share=0.2,
     **_OURS,
 )
 _BILSTM = Recipe(
-    "bilstm",
-    "bilstm",
-    epochs=60,
-    batch_size=64,
-    weight_decay=1e-4,
-    gradient_clip=1,
-    schedule="plateau",
-    augment=True,
+    "bilstm", "bilstm", epochs=60, batch_size=64, weight_decay=1e-4, gradient_clip=1, schedule="plateau", augment=True
 )
 _C3D = Recipe(
     "c3d",
@@ -124,11 +112,7 @@ PRESETS = {
     row.recipe.name: row
     for row in (
         Preset(_HANDSHAPE, "still", "Ours for stills: one or two hands, either side"),
-        Preset(
-            varied(_HANDSHAPE, name="asl-letters", strokes=True),
-            "still",
-            "handshape, with J and Z as strokes",
-        ),
+        Preset(varied(_HANDSHAPE, name="asl-letters", strokes=True), "still", "handshape, with J and Z as strokes"),
         *(row for row, _ in _NINE),
         Preset(_MOTION, "clip", "Ours for clips: handshape, place and movement"),
         Preset(_BILSTM, "clip", "The published attention BiLSTM"),

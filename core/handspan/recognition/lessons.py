@@ -11,10 +11,7 @@ from handspan.training.calibration import Calibration
 
 # In the units of a description, for stills and for clips:
 _REACH = {"still": 1.1, "clip": 1.1}  # how far a sign may be from its examples
-_SOFTNESS = {
-    "still": 0.05,
-    "clip": 0.04,
-}  # how much nearer one sign must be than another to be e times as likely
+_SOFTNESS = {"still": 0.05, "clip": 0.04}  # how much nearer one sign must be than another to be e times as likely
 _TOO_CLOSE = {"still": 0.42, "clip": 0.7}
 # Prototypes are averages, and so lie nearer to everything than single examples do.
 _HANDICAP = 1.1

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +17,7 @@ from handspan.landmarks.activity import (
     MOTION_SECONDS,
     have_moved,
     raised_hands,
+    raised_wrists,
 )
 from handspan.landmarks.points import both_hands, is_present
 from handspan.recognition.classifier import Classifier
@@ -29,6 +31,7 @@ _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.25, 8.0
 # A shot this short that shows raised hands is one sign, even if they barely move.
 _ONE_SIGN_SECONDS = 3.0
 _LOWERING_SECONDS = 1.0
+_LOST_SECONDS = 0.5
 _SHOWN_SECONDS = 2.0
 _KEPT_SIDE = 224
 
@@ -58,16 +61,15 @@ class SignDecoder:
         if self._remember(points, time, pixels).is_raised:
             self._raised_at = time
             before = next(
-                (frame for frame in reversed(self._frames) if time - frame.time >= MOTION_SECONDS),
-                self._frames[0],
+                (frame for frame in reversed(self._frames) if time - frame.time >= MOTION_SECONDS), self._frames[0]
             )
-            if have_moved(points, before.points):
+            # While the hand is lost, it may well be moving.
+            if have_moved(points, before.points) or not raised_hands(points).any():
                 self._moved_at = time
                 if self._start is None:
                     self._start = max(time - LEAD_IN_SECONDS, self._read_until + 1e-3)
         if self._start is not None:
             down, still = time - self._raised_at, time - self._moved_at
-            # A hand that is lost may only be blurred, so that counts as down and not as still.
             is_over = (
                 down >= _CLOSED_DOWN_SECONDS if down else still >= _CLOSED_STILL_SECONDS
             ) or time - self._start > _LONGEST_SECONDS
@@ -108,10 +110,16 @@ class SignDecoder:
         if pixels is not None and self._classifier.model.network.reads_pixels:
             shrink = min(1, _KEPT_SIDE / min(pixels.shape[:2]))
             kept = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        self._frames.append(_Frame(time, points, bool(raised_hands(points).any()), kept))
+        is_raised = bool(raised_hands(points).any() or (raised_wrists(points).any() and self._had_hand(time)))
+        self._frames.append(_Frame(time, points, is_raised, kept))
         while self._frames[0].time < min(time - _ONE_SIGN_SECONDS, time if self._start is None else self._start):
             self._frames.popleft()
         return self._frames[-1]
+
+    def _had_hand(self, time: float) -> bool:
+        """A raised arm alone starts no sign, but it carries one on for a moment after the hand is lost."""
+        recent = takewhile(lambda frame: time - frame.time < _LOST_SECONDS, reversed(self._frames))
+        return self._start is not None and any(raised_hands(frame.points).any() for frame in recent)
 
     def _read_movement(self, has_dropped: bool) -> None:
         assert self._start is not None

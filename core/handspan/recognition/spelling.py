@@ -162,12 +162,7 @@ class SpellingDecoder:
 
 
 def _is_word(label: str) -> bool:
-    return sum(character.isalnum() for character in label) > 1 and label.upper() not in (
-        "CH",
-        "LL",
-        "RR",
-        "SCH",
-    )
+    return sum(character.isalnum() for character in label) > 1 and label.upper() not in ("CH", "LL", "RR", "SCH")
 
 
 def _weight(elapsed: float) -> float:

@@ -42,8 +42,7 @@ class StrokeFinder:
         """The stroke that this frame completes, if any."""
         points = hand[:, 0] + 1j * hand[:, 1]
         palm = max(
-            np.abs(points[list(PALM)] - points[WRIST]).max(),
-            1.3 * abs(points[INDEX_KNUCKLE] - points[LITTLE_KNUCKLE]),
+            np.abs(points[list(PALM)] - points[WRIST]).max(), 1.3 * abs(points[INDEX_KNUCKLE] - points[LITTLE_KNUCKLE])
         )
         chances = {label.upper(): p for label, p in guess.probabilities.items()}
         shapes = (sum(chances.get(x, 0) for x in letters) for letters in ("IJ", SHAPES_ALONG["J"], SHAPES_ALONG["Z"]))

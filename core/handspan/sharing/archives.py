@@ -51,15 +51,7 @@ def unpack(file: Path, name: str | None = None) -> Path:
         try:
             own_name = _extract(file, staged)
             target = _place(staged, workspace.checked_name(name or own_name), is_renamed=bool(name))
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            RuntimeError,
-            EOFError,
-            ValueError,
-            KeyError,
-            TypeError,
-        ) as error:
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, KeyError, TypeError) as error:
             raise HandspanError(f"{file.name} is damaged, or is not an archive that Handspan made.") from error
         if target.exists():
             raise HandspanError(f"{target.name} is already in the workspace; load it under another name.")

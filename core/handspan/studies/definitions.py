@@ -82,10 +82,7 @@ BUILT_IN = {
         Definition("letters-controlled", [_controlled(name) for name in PUBLISHED], _letter_claims("adam-")),
         Definition(
             "words",
-            [
-                preset("bilstm"),
-                *(varied(preset("bilstm"), name=name, **change) for name, change in _WITHOUT.items()),
-            ],
+            [preset("bilstm"), *(varied(preset("bilstm"), name=name, **change) for name, change in _WITHOUT.items())],
             [beats("bilstm", name) for name in _WITHOUT],
         ),
     )

@@ -55,8 +55,7 @@ def create_study(definition: Definition) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     claims = [asdict(claim) for claim in definition.claims]
     write_json(
-        folder / STUDY,
-        {"title": definition.title, "dataset": configs[0].dataset, "claims": claims, "runs": runs},
+        folder / STUDY, {"title": definition.title, "dataset": configs[0].dataset, "claims": claims, "runs": runs}
     )
     return folder
 

@@ -62,12 +62,7 @@ def read_study(folder: Path) -> Study:
     try:
         runs = [read_run(workspace.runs_folder() / name) for name in content["runs"]]
         return Study(
-            folder.name,
-            content["title"],
-            content["dataset"],
-            [Claim(**c) for c in content["claims"]],
-            runs,
-            folder,
+            folder.name, content["title"], content["dataset"], [Claim(**c) for c in content["claims"]], runs, folder
         )
     except (KeyError, TypeError) as error:
         raise HandspanError(f"{folder / STUDY} is damaged.") from error
@@ -104,13 +99,7 @@ def keep_results(study: Study, path: Path) -> None:
     ]
     path.parent.mkdir(parents=True, exist_ok=True)
     write_json(
-        path,
-        {
-            "title": study.title,
-            "dataset": study.dataset,
-            "claims": [*map(asdict, study.claims)],
-            "runs": runs,
-        },
+        path, {"title": study.title, "dataset": study.dataset, "claims": [*map(asdict, study.claims)], "runs": runs}
     )
 
 

@@ -63,13 +63,5 @@ def read_pretrained(path: Path) -> dict[str, Tensor]:
         content = torch.load(path, "cpu", weights_only=True)
         weights = content.get("state_dict", content)
         return {name.removeprefix("module.").removeprefix("backbone."): value for name, value in weights.items()}
-    except (
-        pickle.UnpicklingError,
-        RuntimeError,
-        OSError,
-        EOFError,
-        AttributeError,
-        KeyError,
-        IndexError,
-    ) as error:
+    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, AttributeError, KeyError, IndexError) as error:
         raise HandspanError(f"{path} is not a checkpoint of plain weights.") from error

@@ -18,12 +18,7 @@ def score_samples(model: Model, dataset: Dataset, samples: Sequence[Sample]) -> 
     scores = model.score(Inputs(model.network, dataset, samples, model.device).in_batches())
     confidence = scores.probabilities.amax(1).numpy()
     return measure(
-        samples,
-        targets,
-        scores.logits.log_softmax(1).numpy(),
-        confidence,
-        scores.is_known.numpy(),
-        model.labels,
+        samples, targets, scores.logits.log_softmax(1).numpy(), confidence, scores.is_known.numpy(), model.labels
     )
 
 

@@ -25,12 +25,7 @@ def sample_input(network: Network, dataset: Dataset, sample: Sample, jitter: boo
 
 class Inputs:
     def __init__(
-        self,
-        network: Network,
-        dataset: Dataset,
-        samples: Sequence[Sample],
-        device: torch.device,
-        jitter: bool = False,
+        self, network: Network, dataset: Dataset, samples: Sequence[Sample], device: torch.device, jitter: bool = False
     ) -> None:
         self.samples, self._network, self._dataset, self._device = samples, network, dataset, device
         self._jitter = jitter and network.jitters

@@ -79,9 +79,7 @@ class Model:
     def save(self, path: Path, notes: object = None) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}
         write_tensors(
-            path,
-            self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on},
-            notes,
+            path, self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on}, notes
         )
 
     @classmethod

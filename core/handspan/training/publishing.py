@@ -55,8 +55,7 @@ def publish(
         shutil.copyfile(source / WEIGHTS, staged / WEIGHTS)
         # It may be shared, so it names no folder of this machine.
         write_json(
-            staged / CONFIG,
-            asdict(replace(config, dataset=Path(config.dataset).name, init=Path(config.init).name)),
+            staged / CONFIG, asdict(replace(config, dataset=Path(config.dataset).name, init=Path(config.init).name))
         )
         if (source / RESULT).exists():
             write_json(staged / RESULT, read_json(source / RESULT))

@@ -65,12 +65,7 @@ def read_config(folder: Path) -> RunConfig:
 
 
 def plan_run(
-    recipe: Recipe,
-    dataset: Dataset,
-    split: str | None = None,
-    fold: int = 0,
-    seed: int = 0,
-    init: Path | None = None,
+    recipe: Recipe, dataset: Dataset, split: str | None = None, fold: int = 0, seed: int = 0, init: Path | None = None
 ) -> RunConfig:
     """Checks all that can be checked before training starts."""
     network = family(recipe.family)

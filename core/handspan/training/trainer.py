@@ -30,11 +30,7 @@ _REPORT_SECONDS = 0.5
 _MOST_DESCRIBED = 8000
 # Weight histograms count magnitudes in these bins of log10, the first and last being open-ended.
 _MAGNITUDE_EDGES = np.arange(-7, 1.01, 0.5)
-_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = (
-    "checkpoint.safetensors",
-    "refit.safetensors",
-    "rehearsal.safetensors",
-)
+_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = ("checkpoint.safetensors", "refit.safetensors", "rehearsal.safetensors")
 
 
 class _Cancelled(Exception):
@@ -83,8 +79,7 @@ class _Progress:
 
     def write(self, state: State, message: str = "") -> None:
         write_json(
-            self._folder / PROGRESS,
-            {"state": state, "message": message, "done": self._done, "history": self.history},
+            self._folder / PROGRESS, {"state": state, "message": message, "done": self._done, "history": self.history}
         )
 
 
@@ -154,11 +149,7 @@ class _Training:
         return model, history, history["seconds"][-1] + refit["seconds"][-1]
 
     def _fit(
-        self,
-        train: Sequence[Sample],
-        validation: Sequence[Sample],
-        checkpoint: str,
-        on_step: Callable[[History], None],
+        self, train: Sequence[Sample], validation: Sequence[Sample], checkpoint: str, on_step: Callable[[History], None]
     ) -> tuple[Model, History]:
         config = self._config
         torch.manual_seed(config.seed)

@@ -21,11 +21,7 @@ def show() -> None:
         st.warning("Its import has not finished. Import the same source again, and it will resume.")
     left, right = st.columns([2, 1])
     with left:
-        charts.bars(
-            {label: dataset.label_counts[label] for label in dataset.labels},
-            "Samples by sign",
-            is_share=False,
-        )
+        charts.bars({label: dataset.label_counts[label] for label in dataset.labels}, "Samples by sign", is_share=False)
     with right:
         charts.bars({signer: signers[signer] for signer in dataset.signers}, "Samples by signer", is_share=False)
     ticked, matching = _samples(dataset)

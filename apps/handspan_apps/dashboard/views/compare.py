@@ -43,11 +43,7 @@ def show() -> None:
     st.subheader("Leaderboard")
     st.dataframe([*map(_table_row, boards[split])], hide_index=True)
     st.download_button(
-        "Download every run as CSV",
-        lambda: runs_csv(study),
-        f"{study.name}.csv",
-        "text/csv",
-        on_click="ignore",
+        "Download every run as CSV", lambda: runs_csv(study), f"{study.name}.csv", "text/csv", on_click="ignore"
     )
     if study.claims and split in tested:
         _claims(study, split)
@@ -120,11 +116,7 @@ def _claims(study: Study, split: str) -> None:
 def _curves(study: Study, split: str) -> None:
     st.subheader("Curves")
     figure = st.radio(
-        "Figure",
-        list(_FIGURES),
-        format_func=_FIGURES.__getitem__,
-        horizontal=True,
-        label_visibility="collapsed",
+        "Figure", list(_FIGURES), format_func=_FIGURES.__getitem__, horizontal=True, label_visibility="collapsed"
     )
     charts.curves({variant: study.runs_of(variant, split) for variant in study.variants}, figure, "curves")
     st.caption("A line is the mean over seeds and folds, and its band their range. Click a name to hide it.")

@@ -9,15 +9,7 @@ from handspan.landmarks.activity import signing_part
 from handspan.studies.records import bundled_studies
 from handspan.training.runs import Run, list_runs
 from handspan_apps.dashboard import charts
-from handspan_apps.dashboard.widgets import (
-    archive_button,
-    choose,
-    gallery,
-    is_owner,
-    isolated,
-    literal,
-    skeleton_html,
-)
+from handspan_apps.dashboard.widgets import archive_button, choose, gallery, is_owner, isolated, literal, skeleton_html
 
 
 def show() -> None:

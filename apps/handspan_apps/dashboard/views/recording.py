@@ -73,8 +73,7 @@ def _status(recorder: Recorder, takes_saved: int) -> None:
             )
     elif take := recorder.take:
         st.progress(
-            min(1.0, max(0.0, take.elapsed / take.plan.seconds)),
-            "Recording" if take.elapsed >= 0 else "Get ready",
+            min(1.0, max(0.0, take.elapsed / take.plan.seconds)), "Recording" if take.elapsed >= 0 else "Get ready"
         )
     else:
         st.caption("The camera is live.")

@@ -113,9 +113,7 @@ def _progress(study: Study, was_running: bool) -> None:
         study.splits[0] if study.splits else "",
     )
     charts.curves(
-        {variant: study.runs_of(variant, split) for variant in study.variants},
-        "accuracy",
-        f"live-{study.name}",
+        {variant: study.runs_of(variant, split) for variant in study.variants}, "accuracy", f"live-{study.name}"
     )
     with errors_shown():
         if state == "running":

@@ -58,11 +58,7 @@ def _layer_table(rows: list[dict[str, Any]], choices: dict[str, tuple[str, ...]]
         else st.column_config.CheckboxColumn(_title(name), default=False)
         if isinstance(value, bool)
         else st.column_config.NumberColumn(
-            _title(name),
-            required=True,
-            default=value,
-            step=1 if isinstance(value, int) else 1e-6,
-            format="%g",
+            _title(name), required=True, default=value, step=1 if isinstance(value, int) else 1e-6, format="%g"
         )
         for name, value in rows[-1].items()
     }

@@ -157,12 +157,7 @@ class _Import:
 
     def _store(self, key: str, entry: Entry, landmarks: Landmarks) -> None:
         tracker = self._tracker if entry.files and entry.files[0].suffix not in TRACKED_CLIPS else EXTERNAL
-        details = {
-            "take": entry.take,
-            "part": entry.part,
-            "source": entry.source,
-            "media": media_record(entry),
-        }
+        details = {"take": entry.take, "part": entry.part, "source": entry.source, "media": media_record(entry)}
         self._writer.add(landmarks, entry.label, key, tracker, entry.signer, **details)
         self._report.added += 1
         self._advance()

@@ -27,18 +27,7 @@ from handspan.landmarks.points import HAND_POINTS, Landmarks, both_hands, no_poi
 _SHAPES = {42: (1, 2), 63: (1, 3), 84: (2, 2), 126: (2, 3)}
 _AXIS = re.compile(r"^([xyz])(?![a-z])(.*)$|^(.*?)(?<![a-z])([xyz])(\W*\d*)$|^(.*[a-z])([xyz])(\d+)$")
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg"}
-_NOT_COORDINATES = {
-    "",
-    "hand",
-    "handedness",
-    "handlabel",
-    "frame",
-    "id",
-    "index",
-    "unnamed0",
-    "time",
-    "timestamp",
-}
+_NOT_COORDINATES = {"", "hand", "handedness", "handlabel", "frame", "id", "index", "unnamed0", "time", "timestamp"}
 
 
 @dataclass(frozen=True)

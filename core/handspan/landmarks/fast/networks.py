@@ -64,11 +64,7 @@ class Network:
         scaling = steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255 / (1 - self.lowest))
         if self.lowest:
             scaling.mean(-self.lowest)
-        settings = {
-            "INFERENCE_NUM_THREADS": 1,
-            "INFERENCE_PRECISION_HINT": precision(),
-            "ENABLE_CPU_PINNING": False,
-        }
+        settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": precision(), "ENABLE_CPU_PINNING": False}
         return _core().compile_model(steps.build(), "CPU", settings).create_infer_request()
 
 

@@ -52,11 +52,7 @@ def _searches(pixels: Pixels) -> Iterator[tuple[Pixels, list[Region], float]]:
     # It also misses one that is far away, so look at the picture in overlapping parts.
     height, width = pixels.shape[:2]
     for x, y in ((0.3, 0.3), (0.7, 0.3), (0.3, 0.7), (0.7, 0.7)):
-        yield (
-            pixels,
-            list(find_palms(pixels, Region(complex(x * width, y * height), whole.right * 0.6), 0.5)),
-            0.8,
-        )
+        yield (pixels, list(find_palms(pixels, Region(complex(x * width, y * height), whole.right * 0.6), 0.5)), 0.8)
     yield pixels, [whole.varied(1.3 * turn) for turn in (1, 1j, -1j)], _SURE
 
 
