@@ -1,6 +1,7 @@
 """Resident memory over long use, and at ten times our data."""
 
 import asyncio
+import io
 import os
 import subprocess
 import tempfile
@@ -89,7 +90,11 @@ def _peak(*arguments, home):
 
 def tenfold():
     """Copies of a tracked clip, each with its own ending. Tracking keeps one clip at a time, whatever their number."""
-    clip = (recordings.FORMATS / "pose" / "mediapipe.pose").read_bytes()
+    from pose_format import Pose
+
+    pose = Pose.read((recordings.FORMATS / "pose" / "mediapipe.pose").read_bytes())
+    Pose(pose.header, pose.body[40:85]).write(content := io.BytesIO())  # as long as our clips are on average
+    clip = content.getvalue()
     for count in (1_600, 16_000):
         with tempfile.TemporaryDirectory() as folder:
             for index in range(count):

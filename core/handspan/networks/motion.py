@@ -25,6 +25,7 @@ MOMENTS = 48  # in an input; the network reads a quarter of them
 _STEPS = 12
 _ELBOW, _NOSE = HAND_POINTS, HAND_POINTS + 1
 _LONGEST_GAP_SECONDS = 0.4
+_LOW_HAND = 0.6  # shoulder widths below the shoulders
 _KEY_POINTS = [0, 4, 8, 12, 20]
 _SPANNED = torch.tensor([0, 4, 8, 12, 16, 20, 5, 17, 6, 10])[torch.triu_indices(10, 10, 1)].tolist()
 _SHAPE_SIZE, _PLACE_SIZE = 171, 83
@@ -99,6 +100,10 @@ class Motion(Network):
         view = torch.eye(2, device=x.device) + 0.15 * noise(x, 2, 2)
         x[..., :2] = (x[..., :2].flatten(1, 3) @ view).view_as(x[..., :2])
         x[..., 3] *= (torch.rand(len(x), _STEPS // 4, 2, 1, device=x.device) > 0.1).repeat_interleave(4, 1)
+        # A hand that stays low while the other signs may only be lying there, in view for one signer and not the next.
+        highest = torch.where(x[..., 0, 3] > 0, palms[..., 0, 1], torch.inf).amin(1)
+        is_idle = (highest > _LOW_HAND) & (highest > highest.flip(1) + 0.3)
+        x[..., 3] *= ~(is_idle & chance(is_idle, 0.5))[:, None, :, None]
         return x
 
     def views(self, inputs: Tensor) -> list[Tensor]:
@@ -201,7 +206,11 @@ class _Encoder(nn.Module):
         self.pooled = nn.Sequential(nn.BatchNorm1d(2 * width), nn.Dropout(settings.dropout))
 
     def forward(self, features: Tensor) -> Tensor:
-        x = torch.cat([self.shape(features[..., :_SHAPE_SIZE]), self.place(features[..., _SHAPE_SIZE:])], -1)
+        shape = self.shape(features[..., :_SHAPE_SIZE])
+        # Handshapes are often mistracked, so place and movement must learn to manage alone.
+        x = torch.cat(
+            [shape * ~chance(shape, 0.2) if self.training else shape, self.place(features[..., _SHAPE_SIZE:])], -1
+        )
         x = self.blocks(x.transpose(1, 2).flatten(0, 1))  # each hand is a sequence of its own
         x = x.reshape(-1, 2 * _STEPS, x.shape[-1])
         return self.pooled(torch.cat([x.mean(1), x.amax(1)], -1).float())
