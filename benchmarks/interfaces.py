@@ -102,6 +102,7 @@ def dashboard():
         _fill_with_runs(Path(folder), 500)
         with serving.server(Path(folder)) as server, serving.browser() as chromium:
             page = serving.open_page(chromium, "about:blank")
+            page.wait_for_timeout(3000)  # as long as it takes to open a browser after starting the server
             for visit in ("first", "later"):
                 with stopwatch() as seconds:
                     page.goto(f"{server.url}/dashboard/")

@@ -38,7 +38,7 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
     from starlette.routing import Mount, Route, WebSocketRoute
     from starlette.staticfiles import StaticFiles
 
-    from handspan_apps.dashboard import dashboard_app
+    from handspan_apps.dashboard import dashboard_app, preload
     from handspan_apps.demo import page
     from handspan_apps.demo.live import LiveServer
     from handspan_apps.demo.shelf import ModelShelf
@@ -82,4 +82,5 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
     if ACCESS.is_public and not os.environ.get("HANDSPAN_TOKEN"):
         print(f"The dashboard is locked for visitors. The owner's token is {ACCESS.token}", flush=True)
     shelf.warm_up()
+    preload()
     demo.block_thread()

@@ -1,5 +1,6 @@
 """The Streamlit dashboard: compare, train, inspect, and manage data."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,3 +35,9 @@ def dashboard_app() -> "st.App":
 
     config.get_config_options(force_reparse=True, options_from_flags=_OPTIONS)
     return st.App(Path(__file__).with_name("main.py"))
+
+
+def preload() -> None:
+    """What the first page, and the first time estimate, would otherwise wait seconds for."""
+    for module in ("pandas", "handspan_apps.dashboard.views.compare", "plotly.graph_objects", "torch._dynamo"):
+        import_module(module)

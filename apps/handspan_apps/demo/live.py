@@ -53,7 +53,7 @@ class LiveServer:
 class _Connection:
     def __init__(self, socket: WebSocket, visit: Visit, readers: ThreadPoolExecutor) -> None:
         self._socket, self._visit, self._readers = socket, visit, readers
-        self._frame: bytes | None = None
+        self._waiting: deque[bytes] = deque()  # at most one frame; a deque, because two threads take from it
         self._commands: asyncio.Queue[str] = asyncio.Queue(_MOST_WAITING_COMMANDS)
         self._has_work = asyncio.Event()
         self._accepted: deque[float] = deque(maxlen=limits.MAX_FRAMES_PER_SECOND)
@@ -73,9 +73,12 @@ class _Connection:
                 return await self._socket.close(
                     _REFUSED, f"A frame must be a JPEG under {limits.MAX_FRAME_BYTES:,} bytes."
                 )
+            elif self._is_too_fast():
+                await self._send({"type": "dropped"})
             else:
-                dropped, self._frame = (frame, self._frame) if self._is_too_fast() else (self._frame, frame)
-                if dropped:
+                replaced = self._take_frame()
+                self._waiting.append(frame)
+                if replaced:
                     await self._send({"type": "dropped"})
             self._has_work.set()
 
@@ -86,12 +89,19 @@ class _Connection:
             while not self._commands.empty():
                 # Not on the readers' threads: loading a model must not hold up other visitors' frames.
                 await self._reply(asyncio.to_thread(self._visit.command, self._commands.get_nowait()), "error")
-            if frame := self._frame:
-                self._frame = None
-                (stamp,) = _STAMP.unpack_from(frame)
-                await self._reply(
-                    loop.run_in_executor(self._readers, self._visit.frame, frame[_STAMP.size :], stamp), "dropped"
-                )
+            if self._waiting:
+                await self._reply(loop.run_in_executor(self._readers, self._read_newest), "dropped")
+
+    def _take_frame(self) -> bytes | None:
+        try:
+            return self._waiting.pop()
+        except IndexError:
+            return None
+
+    def _read_newest(self) -> list[dict[str, Any]]:
+        """Chosen only now that a reader is free, so that the wait for one adds no delay."""
+        frame = self._take_frame()
+        return self._visit.frame(frame[_STAMP.size :], *_STAMP.unpack_from(frame)) if frame else []
 
     def _is_too_fast(self) -> bool:
         now = time.monotonic()
