@@ -14,9 +14,9 @@ from tests.support import recordings
 
 TABLE = [
     ("motion", "wlasl100", "signer", {}),
-    ("bilstm", "wlasl100", "signer", {"epochs": 25}),
+    ("bilstm", "wlasl100", "signer", {"epochs": 16}),
     ("motion", "karsl6", "signer", {}),
-    ("bilstm", "karsl6", "signer", {"epochs": 25}),
+    ("bilstm", "karsl6", "signer", {"epochs": 16}),
     ("c3d-small", "karsl6", "signer", {}),
     ("c3d-small", "karsl6", "official", {}),
 ]

@@ -68,7 +68,12 @@ def test_a_staged_space_runs_inside_another_sites_frame(real, david_camera, tmp_
     assert "torch==2.11.0" in (tmp_path / "space" / "requirements.txt").read_text()
     assert 'python_version: "3.12"' in (tmp_path / "space" / "README.md").read_text("utf-8")
     port = serving.free_port()
-    space = {"SPACE_ID": "owner/space", "GRADIO_SERVER_NAME": "127.0.0.1", "GRADIO_SERVER_PORT": str(port)}
+    space = {
+        "SYSTEM": "spaces",
+        "SPACE_ID": "owner/space",
+        "GRADIO_SERVER_NAME": "127.0.0.1",
+        "GRADIO_SERVER_PORT": str(port),
+    }
     # A fresh environment with only the Space's requirements can be given; docs/hosting.md says how.
     command = [os.environ.get("HANDSPAN_SPACE_PYTHON", sys.executable), "app.py"]
     frame = f'<iframe src="http://127.0.0.1:{port}" allow="camera" width="1200" height="800"></iframe>'.encode()

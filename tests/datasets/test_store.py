@@ -3,7 +3,8 @@ import pytest
 
 from handspan import HandspanError
 from handspan.datasets import DatasetWriter, open_dataset
-from handspan.datasets.recording import Take, TakePlan
+from handspan.datasets.pixels import cached_crops
+from handspan.datasets.recording import Take, TakePlan, record_file
 from handspan.datasets.writer import delete, relabel, undo
 from handspan.landmarks import Landmarks
 from tests.support.made import hand, make_dataset, small_dataset
@@ -52,3 +53,18 @@ def test_a_take_skips_its_countdown_and_frames_without_a_hand():
     dataset = open_dataset("own")
     assert len({(sample.label, sample.take) for sample in dataset.samples}) == 1
     assert np.array_equal(dataset.landmarks(dataset.samples[0]).right_hand[0, :, :2], hand("L"))
+
+
+@pytest.mark.parametrize("keeps_frames", [False, True])
+def test_a_recorded_clip_keeps_pixels_only_when_asked(real, keeps_frames):
+    assert (
+        record_file(real.clips_of_signer("36", 1)[0][1], TakePlan("own", "clip", "word", keeps_frames=keeps_frames))
+        == 1
+    )
+    dataset = open_dataset("own")
+    assert (dataset.folder / "pixels").exists() == keeps_frames
+    if keeps_frames:
+        assert cached_crops(dataset, dataset.samples[0]).std() > 10
+    else:
+        with pytest.raises(HandspanError, match="not at hand"):
+            cached_crops(dataset, dataset.samples[0])

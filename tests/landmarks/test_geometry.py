@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from handspan.landmarks.activity import frames_at
 from handspan.landmarks.fast.regions import Region
+from handspan.landmarks.mending import mended
+from handspan.landmarks.points import Landmarks, no_points
 from handspan.landmarks.skeleton import MIRROR_ORDER
 from handspan.networks.hand_geometry import describe_hands, finger_shapes, turned
 from tests.support.made import hand
@@ -48,3 +50,16 @@ def test_the_frame_for_a_moment_is_the_nearest(gaps, share):
     times = np.cumsum(gaps)
     away = np.abs(times - (times[0] + share * (times[-1] - times[0])))
     assert away[frames_at(times, np.array([share]))[0]] == pytest.approx(away.min())
+
+
+def test_a_doubled_swapped_or_lost_hand_is_mended():
+    clip = Landmarks(np.repeat(no_points("body")[None], 12, 0), np.arange(12, dtype=np.float32) / 30)
+    rise = np.arange(12, dtype=np.float32)[:, None, None] * np.float32([0, -0.01])
+    clip.right_hand[:] = Landmarks.from_hand(hand("L")).right_hand
+    clip.right_hand[..., :2] += rise
+    clip.pose[:, [11, 12, 16]] = [(0.9, 0.5, 0, 1), (0.4, 0.5, 0, 1), (0.6, 0.7, 0, 1)]
+    clip.pose[:, 16:17, :2] += rise
+    expected = clip.points.copy()
+    clip.left_hand[2:4] = clip.right_hand[2:4]
+    clip.right_hand[[3, 10, 11]] = np.nan
+    assert np.allclose(mended(clip).points, expected, atol=1e-6, equal_nan=True)

@@ -8,7 +8,7 @@ from handspan.media import read_video
 
 @pytest.fixture(scope="module")
 def six_words(real):
-    clips = real.clips_of_signer("11", 6)
+    clips = real.clips_of_signer("36", 6)  # who lowers the hands between signs
     frames, spans = real.joined(clips)
     return [word for word, _ in clips], spans, open_tracker("body").track_clip(frames)
 
@@ -49,6 +49,12 @@ def test_a_clip_that_starts_and_ends_in_mid_sign_is_read(words, six_words):
     expected, spans, landmarks = six_words
     sign = signing_part(landmarks[landmarks.times < spans[0][1]])
     assert read(words, sign[4:-4])[0].text == expected[0]
+
+
+def test_a_cut_ends_a_sign_where_the_hands_never_rest(real, words, tmp_path):
+    clips = real.clips_of_signer("11", 5)
+    reading = words.recognize(real.write_video(tmp_path / "edited.mp4", real.joined(clips)[0]))
+    assert [segment.label for segment in reading.segments] == [word for word, _ in clips]
 
 
 def test_a_mirrored_portrait_video_is_read(real, words, tmp_path):

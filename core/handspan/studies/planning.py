@@ -60,7 +60,7 @@ def create_study(definition: Definition) -> Path:
     return folder
 
 
-def estimate_seconds(configs: list[RunConfig], jobs: int) -> float:
+def estimate_seconds(configs: list[RunConfig], jobs: int, device: str = "auto") -> float:
     """Wall time for the runs that are not finished yet, from a few real steps of each variant."""
     waiting = [config for config in configs if read_run(workspace.runs_folder() / config.name).state != "finished"]
     if not waiting:
@@ -78,7 +78,7 @@ def estimate_seconds(configs: list[RunConfig], jobs: int) -> float:
             network = build_network(recipe, len(config.labels))
             size = min(len(dataset), 2 if network.reads_pixels else recipe.batch_size)
             trial = varied(recipe, batch_size=max(2, size), balanced=False)
-            fit = Fit(network, trial, dataset, dataset.samples[:size], [], choose_device())
+            fit = Fit(network, trial, dataset, dataset.samples[:size], [], choose_device(device))
             timings: list[float] = []
             while len(timings) < 2 or (len(timings) < 8 and sum(timings) < 0.5):
                 started = time.perf_counter()

@@ -34,7 +34,8 @@ def has_bfloat16(device: torch.device) -> bool:
         return False
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    # The check is private to torch, and without it float32 is always right.
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:

@@ -14,6 +14,7 @@ from handspan.workers import core_count
 from handspan_apps.dashboard import charts
 from handspan_apps.dashboard.views import publishing, variant_form
 from handspan_apps.dashboard.widgets import choose, describe_study, duration, errors_shown, literal
+from handspan_apps.demo.gpu import IS_ZERO_GPU
 
 _OWN, _FILE = "My own choice of variants", "From a TOML file"
 _BOTH = "signer,random"
@@ -46,7 +47,7 @@ def show() -> None:
 
 @st.cache_data(ttl=30, show_spinner="Timing a few steps")
 def _estimate(names: tuple[str, ...], _configs: list[RunConfig]) -> float:
-    return estimate_seconds(_configs, core_count())
+    return estimate_seconds(_configs, core_count(), "cpu" if IS_ZERO_GPU else "auto")
 
 
 def _definition(dataset: Dataset) -> Definition | None:
