@@ -3,7 +3,6 @@ FROM python:3.12-slim
 # cpu, or cuda for a host with an NVIDIA GPU.
 ARG DEVICE=cpu
 
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends libgl1 libglib2.0-0 \
     && rm -rf /var/lib/apt/lists/* \

@@ -14,9 +14,8 @@ def test_the_live_page_writes_david_and_the_text_can_be_edited(server, david_cam
         page = open_demo(chromium, server.url, permissions=["clipboard-read", "clipboard-write"])
         part(page, "start").click()
         expect(part(page, "status")).to_have_text("No hand in view")
-        expect(part(page, "text")).to_have_text(re.compile("(^| )DAVID$"))
+        expect(part(page, "text")).to_have_text("DAVID")
         part(page, "stop").click()
-        assert part(page, "text").inner_text().endswith("DAVID")
         part(page, "backspace").click()
         other = part(page, "alternatives").get_by_role("button").first
         letter = other.inner_text()

@@ -72,3 +72,12 @@ def test_a_missing_face_or_body_is_normal_input(real):
 def test_openvino_loads_without_its_telemetry():
     code = "import sys, handspan.landmarks.fast.networks; print([name for name in sys.modules if 'telemetry' in name])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_striped_shirt_is_not_followed_as_a_hand(real):
+    frames = real.webcam_frames("david.mp4")[:27]
+    for quality in range(50, 95, 5):
+        noisy = [
+            (t, cv2.imdecode(cv2.imencode(".jpg", p, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)) for t, p in frames
+        ]
+        assert open_tracker().track_clip(noisy).has_hand.sum() <= 3

@@ -67,9 +67,13 @@ def choose(label: str, options: dict[str, Choice], describe: Callable[[Choice], 
     return options[name]
 
 
+def counted_runs(count: int) -> str:
+    return "1 run" if count == 1 else f"{count} runs"
+
+
 def describe_study(study: Study) -> str:
     origin = study.name[-4:] if study.folder else "bundled"
-    return f"{study.title} on {Path(study.dataset).name}, {len(study.runs)} runs ({origin})"
+    return f"{study.title} on {Path(study.dataset).name}, {counted_runs(len(study.runs))} ({origin})"
 
 
 def skeleton_html(landmarks: Landmarks, caption: str = "") -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from handspan import Recognizer, workspace
 from handspan.datasets.examples import Example
 from handspan.errors import HandspanError
+from handspan.landmarks import DEFAULT_TRACKER, open_tracker
 from handspan.studies.records import runs_in_comparisons
 from handspan.training.catalog import find_model, published_models, trained_models
 from handspan.training.publishing import stored_examples
@@ -48,8 +49,8 @@ class ModelShelf:
 
     def warm_up(self) -> None:
         """Compile the tracker before the first visitor has to wait for it."""
-        with self.recognizer(self.default).stream() as stream:
-            stream.feed(np.zeros((48, 64, 3), np.uint8), 0)
+        with open_tracker("hands", self._tracker or DEFAULT_TRACKER) as tracker:
+            tracker.find(np.zeros((48, 64, 3), np.uint8))
 
     def _folders(self) -> dict[str, Path]:
         """A visitor names one of these, and never a path. In public, the owner's runs are not among them."""

@@ -13,7 +13,7 @@ from handspan.training.runs import RunConfig
 from handspan.workers import core_count
 from handspan_apps.dashboard import charts
 from handspan_apps.dashboard.views import publishing, variant_form
-from handspan_apps.dashboard.widgets import choose, describe_study, duration, errors_shown, literal
+from handspan_apps.dashboard.widgets import choose, counted_runs, describe_study, duration, errors_shown, literal
 from handspan_apps.demo.gpu import IS_ZERO_GPU
 
 _OWN, _FILE = "My own choice of variants", "From a TOML file"
@@ -35,7 +35,7 @@ def show() -> None:
         return
     configs = plan_runs(definition)
     seconds = _estimate(tuple(config.name for config in configs), configs)
-    runs = f"{len(configs)} run{'s' * (len(configs) > 1)}"
+    runs = counted_runs(len(configs))
     st.info(
         f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all of them finished already."
     )
@@ -106,7 +106,7 @@ def _progress(study: Study, was_running: bool) -> None:
         st.rerun()
     finished = [run for run in study.runs if run.state == "finished"]
     st.markdown(f"**{literal(describe_study(study))}**: {state}")
-    st.progress(min(1.0, study.done), f"{len(finished)} of {len(study.runs)} runs finished")
+    st.progress(min(1.0, study.done), f"{len(finished)} of {counted_runs(len(study.runs))} finished")
     for run in [run for run in study.runs if run.message][:5]:
         st.warning(literal(f"{run.name} {run.state}: {run.message}"))
     split = next(

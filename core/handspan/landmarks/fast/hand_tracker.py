@@ -1,4 +1,5 @@
 import math
+from dataclasses import dataclass
 
 from handspan.landmarks.fast.detectors import find_palms
 from handspan.landmarks.fast.hand import PRESENT, Hand
@@ -13,6 +14,15 @@ _SEARCH_INTERVALS = (0.03, 0.4, math.inf)
 _ALERT_SECONDS = 0.15
 # A hand that is being followed is given the benefit of the doubt, as when it blurs.
 _STILL_PRESENT = 0.3
+# The landmark network will follow a fold in a shirt once it has been shown one. So a new hand is on trial until the
+# palm detector has seen it this many times more than it has missed it, and is dropped at as many the other way.
+_TRIAL = 3
+
+
+@dataclass
+class _Track:
+    hand: Hand
+    sightings: int = 0
 
 
 class HandTracker(Tracker):
@@ -22,41 +32,48 @@ class HandTracker(Tracker):
         self.reset()
 
     def reset(self) -> None:
-        self._hands: list[Hand] = []
+        self._tracks: list[_Track] = []
         self._searched_at = self._alerted_at = -math.inf
-        self._searches = 0
+        self._empty_searches = 0
 
     def find(self, pixels: Pixels) -> Points:
         return _arranged(find_hands(pixels), len(pixels))
 
     def track(self, pixels: Pixels, time: float) -> Points:
-        before, self._hands = self._hands, []
-        for previous in before:
-            hand = Hand.read(pixels, previous.region)
-            hand.leftness = 0.7 * previous.leftness + 0.3 * hand.leftness
-            self._keep(hand, _STILL_PRESENT)
-        if len(self._hands) < len(before):
+        before, self._tracks = self._tracks, []
+        for track in before:
+            hand = Hand.read(pixels, track.hand.region)
+            hand.leftness = 0.7 * track.hand.leftness + 0.3 * hand.leftness
+            self._keep(_Track(hand, track.sightings), _STILL_PRESENT)
+        if len(self._tracks) < len(before):
             self._alerted_at = time
-        is_due = time - self._searched_at >= _SEARCH_INTERVALS[len(self._hands)]
-        if is_due or (len(self._hands) < 2 and time - self._alerted_at < _ALERT_SECONDS):
+        is_alert = len(self._tracks) < 2 and time - self._alerted_at < _ALERT_SECONDS
+        is_due = time - self._searched_at >= _SEARCH_INTERVALS[len(self._tracks)]
+        if is_due or is_alert or any(track.sightings < _TRIAL for track in self._tracks):
             self._search(pixels, time)
-        return _arranged(self._hands, len(pixels))
+        return _arranged([track.hand for track in self._tracks], len(pixels))
 
     def _search(self, pixels: Pixels, time: float) -> None:
         self._searched_at = time
-        self._searches += 1
+        self._empty_searches += not self._tracks
         # Now and then step back, for a hand so close that it fills the picture.
-        view = Region.whole(pixels, 1.8 if self._searches % 3 == 2 and not self._hands else 1)
-        for palm in list(find_palms(pixels, view, 0.3))[:3]:
-            if len(self._hands) < 2 and not any(palm.is_near(hand.region, 0.2) for hand in self._hands):
+        is_close = any(track.hand.region.side > len(pixels) for track in self._tracks)
+        steps_back = is_close or (not self._tracks and self._empty_searches % 3 == 2)
+        palms = list(find_palms(pixels, Region.whole(pixels, 1.8 if steps_back else 1), 0.3))[:3]
+        for track in self._tracks:
+            if track.sightings < _TRIAL:
+                track.sightings += 1 if any(palm.is_near(track.hand.region, 0.2) for palm in palms) else -1
+        self._tracks = [track for track in self._tracks if track.sightings > -_TRIAL]
+        for palm in palms:
+            if len(self._tracks) < 2 and not any(palm.is_near(track.hand.region, 0.2) for track in self._tracks):
                 hand = Hand.read(pixels, palm)
                 if hand.presence > PRESENT:
                     self._alerted_at = time  # the other hand often follows
-                    self._keep(Hand.read(pixels, hand.region), PRESENT)
+                    self._keep(_Track(Hand.read(pixels, hand.region)), PRESENT)
 
-    def _keep(self, hand: Hand, least: float) -> None:
-        if hand.presence > least and not any(hand.is_same(other) for other in self._hands):
-            self._hands.append(hand)
+    def _keep(self, track: _Track, least: float) -> None:
+        if track.hand.presence > least and not any(track.hand.is_same(other.hand) for other in self._tracks):
+            self._tracks.append(track)
 
 
 def _arranged(hands: list[Hand], height: int) -> Points:
