@@ -5,6 +5,7 @@ import resource
 import shutil
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import cv2
@@ -20,6 +21,8 @@ from handspan.landmarks.points import both_hands, is_present
 from handspan.media import read_picture
 from tests.support import recordings
 from tests.support.made import handspan
+
+warnings.filterwarnings("ignore", message="SymbolDatabase")
 
 
 def agreement(ours, theirs):

@@ -8,9 +8,6 @@ from handspan.errors import HandspanError
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
-# The trackers look at crops of at most 256 pixels, so more than this only costs time.
-MAX_SIDE = 1280
-
 
 class Frame(NamedTuple):
     time: float  # seconds since the first frame

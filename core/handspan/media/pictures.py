@@ -7,10 +7,12 @@ import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from handspan.errors import HandspanError
-from handspan.media.frames import MAX_SIDE, Pixels, open_file
+from handspan.media.frames import Pixels, open_file
 
 pillow_heif.register_heif_opener()
 
+# The trackers look at crops of at most 256 pixels, so more than this only costs time.
+MAX_SIDE = 1280
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "BMP", "TIFF")
 # Counted after a JPEG's decoder has scaled it down, so a 200-megapixel phone photo fits.
 MAX_MEGAPIXELS = 110

@@ -9,16 +9,18 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from handspan.errors import HandspanError
-from handspan.media.frames import MAX_SIDE, Frame, Pixels, open_file
+from handspan.media.frames import Frame, Pixels, open_file
 
 # Plain containers only: FFmpeg would follow a playlist to other files and hosts.
 _CONTAINERS = "mov,matroska,avi,gif,mpegts,ogg,flv,asf"
+# Up to 1080p, scaling a frame down would cost more than it saves.
+_UNSCALED_SIDE = 1920
 MAX_VIDEO_MEGAPIXELS = 40  # 8K is 33
 _QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _DAMAGED = "The video is damaged or cut short."
 
 
-def read_video(path: Path, max_side: int = MAX_SIDE) -> Iterator[Frame]:
+def read_video(path: Path, max_side: int = _UNSCALED_SIDE) -> Iterator[Frame]:
     """Every frame, upright and no larger than `max_side`, one at a time."""
     with _opened(path) as container:
         try:

@@ -9,9 +9,9 @@ from handspan.landmarks.points import LEFT_HAND, RIGHT_HAND, Points, no_points
 from handspan.landmarks.tracker import Pixels, Tracker
 
 # Seconds between palm searches, with no hand in view and with one. A search costs as much as two hands.
-_SEARCH_INTERVALS = (0.03, 0.4, math.inf)
+_SEARCH_INTERVALS = (0.09, 0.6, math.inf)
 # For this long after a hand is lost, or its rough shape is seen, it is searched for in every frame.
-_ALERT_SECONDS = 0.15
+_ALERT_SECONDS = 0.09
 # A hand that is being followed is given the benefit of the doubt, as when it blurs.
 _STILL_PRESENT = 0.3
 # The landmark network will follow a fold in a shirt once it has been shown one. So a new hand is on trial until the
