@@ -13,12 +13,13 @@ import numpy as np
 from mediapipe.python.solutions.hands import Hands
 from mediapipe.python.solutions.holistic import Holistic
 
-from benchmarks.common import report, stopwatch
+from benchmarks.common import dataset, report, stopwatch, trained
 from handspan.landmarks import TRACKERS, open_tracker
 from handspan.landmarks.activity import hand_size
 from handspan.landmarks.fast.networks import precision
 from handspan.landmarks.points import both_hands, is_present
 from handspan.media import read_picture
+from handspan.recognition.following import signing_hand
 from tests.support import recordings
 from tests.support.made import handspan
 
@@ -112,3 +113,23 @@ def body():
 
 def _precision_setting():
     return {"HANDSPAN_FLOAT32": "1"} if precision() == "f32" else {}
+
+
+def accuracy():
+    """Letters: the same models on either tracker's landmarks. Words: one network trained and tested on each."""
+    from benchmarks.letters import STATIC, reader_for
+
+    recalls = []
+    with open_tracker("hands", "mediapipe") as stock:
+        for source in ("lee", "cortic", "rahman"):
+            classifier, own = reader_for(source).classifier, []
+            for letter in STATIC:
+                seen = [classifier.read_hands(stock.find(read_picture(f))) for f in recordings.photos(source, letter)]
+                own.append(np.mean([bool(hands) and signing_hand(hands)[0].label == letter for hands in seen]))
+            recalls.append(np.mean(own))
+    report("photos, mean, mediapipe", taken=np.mean(recalls))
+    for name in TRACKERS:
+        runs = [
+            trained("motion", dataset("wlasl100", name), "signer", f, members=1, validation_share=0) for f in (3, 4)
+        ]
+        report(f"words, {name}", accuracy=np.mean([run.test["accuracy"] for run in runs]))

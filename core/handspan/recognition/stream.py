@@ -11,6 +11,9 @@ from handspan.recognition.results import Reading, Segment, Status, best_five, te
 from handspan.recognition.signing import SignDecoder
 from handspan.recognition.spelling import SpellingDecoder
 
+# Seen in fewer frames than this, a hand was probably a tracker's slip.
+_FEWEST_SIGHTINGS = 7
+
 
 class Stream:
     """One camera or video. Feed it frames in order, from one thread at a time."""
@@ -22,7 +25,7 @@ class Stream:
         )
         # In an edited video, one sign may follow another with no rest at all.
         self._cuts = CutFinder() if isinstance(self.decoder, SignDecoder) else None
-        self._time = 0.0
+        self._time, self._frames = 0.0, 0
         self._votes: Counter[str] = Counter()
 
     @property
@@ -42,7 +45,7 @@ class Stream:
         return self.feed_points(self._tracker.track(pixels, time), time, pixels)
 
     def feed_points(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
-        self._time = time
+        self._time, self._frames = time, self._frames + 1
         status = self.decoder.feed(points, time, pixels)
         if status.guess and not self.segments:
             self._votes.update(status.guess.probabilities)
@@ -53,7 +56,9 @@ class Stream:
         reading = Reading(self.text, segments=list(self.segments), duration=self._time)
         if best := max(self.segments, key=lambda segment: segment.confidence, default=None):
             return replace(reading, label=best.label, confidence=best.confidence, top=best.top)
-        total = self._votes.total()
+        total = self._votes.total()  # about the number of frames with a hand
+        if not last and total < min(_FEWEST_SIGHTINGS, self._frames / 2):
+            return reading
         return replace(reading, top=last.top if last else best_five({k: v / total for k, v in self._votes.items()}))
 
     def close(self) -> None:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -26,6 +27,16 @@ class Diverged(Exception):
     pass
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Weights that a penalty drives towards zero would otherwise make every product many times slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 class Fit:
     """One network on one set of samples."""
 
@@ -38,8 +49,6 @@ class Fit:
         validation: Sequence[Sample],
         device: torch.device,
     ) -> None:
-        # Weights that a penalty drives towards zero would otherwise make every product many times slower.
-        torch.set_flush_denormal(True)
         self._network, self._recipe = network.to(device), recipe
         self._precision = mixed_precision(device)
         # Time on a core, so that a run is not called slow because another ran beside it.
@@ -52,6 +61,7 @@ class Fit:
         self._validation = Inputs(network, dataset, validation, device) if validation else None
         self._validation_targets = targets[len(train) :]
 
+    @_without_denormals()
     def run(self, seed: int, checkpoint: Path, on_step: Callable[[History], None]) -> History:
         """Train to the last epoch, from the checkpoint if there is one. `on_step` may raise, to stop."""
         history: History = load_checkpoint(checkpoint, self._network, self._optimizer) or {"seconds": []}
