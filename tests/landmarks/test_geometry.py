@@ -1,4 +1,5 @@
 import cmath
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,14 +15,16 @@ from handspan.landmarks.skeleton import MIRROR_ORDER
 from handspan.networks.hand_geometry import describe_hands, finger_shapes, turned
 from tests.support.made import hand
 
-angles, scales, shifts = st.floats(-3.1, 3.1), st.floats(0.05, 500), st.floats(-5, 5)
+# Native libraries may flush subnormal numbers to zero, which hypothesis refuses to generate under.
+floats = partial(st.floats, allow_subnormal=False)
+angles, scales, shifts = floats(-3.1, 3.1), floats(0.05, 500), floats(-5, 5)
 
 
 def test_mirroring_twice_changes_nothing():
     assert MIRROR_ORDER[MIRROR_ORDER].tolist() == list(range(203))
 
 
-@given(angles, st.floats(30, 120), st.booleans())
+@given(angles, floats(30, 120), st.booleans())
 def test_a_point_in_a_crop_is_located_where_it_is_in_the_picture(angle, side, mirrored):
     picture = np.zeros((200, 300, 3), np.uint8)
     picture[103:108, 154:159] = 255
@@ -45,7 +48,7 @@ def test_a_hand_and_its_mirror_image_share_a_description():
     assert torch.allclose(plain, mirrored.flip(1), atol=1e-5)
 
 
-@given(st.lists(st.floats(0.01, 1), min_size=1, max_size=30), st.floats(0, 1))
+@given(st.lists(floats(0.01, 1), min_size=1, max_size=30), floats(0, 1))
 def test_the_frame_for_a_moment_is_the_nearest(gaps, share):
     times = np.cumsum(gaps)
     away = np.abs(times - (times[0] + share * (times[-1] - times[0])))
