@@ -12,11 +12,11 @@ RUN apt-get update \
 WORKDIR /app
 COPY requirements.txt .
 # The usual torch for Linux brings several gigabytes of CUDA libraries, so the CPU image takes the build without.
-ARG TORCH_CPU_INDEX
-RUN if [ "$DEVICE" = cpu ]; then \
-        pip install --no-cache-dir --no-deps --index-url "$TORCH_CPU_INDEX" "$(grep '^torch==' requirements.txt)"; \
-    fi \
-    && pip install --no-cache-dir -r requirements.txt
+# uv knows where that is.
+RUN if [ "$DEVICE" = cpu ]; then export UV_TORCH_BACKEND=cpu; fi \
+    && pip install --no-cache-dir uv \
+    && uv pip install --python "$(command -v python)" --no-cache --compile-bytecode -r requirements.txt \
+    && pip uninstall -y uv
 
 COPY LICENSE Dockerfile ./
 COPY core core
