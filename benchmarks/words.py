@@ -55,7 +55,12 @@ def table():
         )
 
 
-def joined(signer="11"):
+def joined():
+    for signer in ("11", "4"):
+        _joined(signer)
+
+
+def _joined(signer):
     reader, clips = (
         Recognizer(never_seeing(signer, "motion", dataset("wlasl100")).folder),
         recordings.clips_of_signer(signer, 20),
