@@ -14,8 +14,7 @@ from handspan.landmarks.activity import body_frame, frames_at, signing_part
 from handspan.storage import write_atomically
 
 CROPS, SIZE = 16, 112
-# The crop, in shoulder widths: its side, and how far its centre is below the shoulders.
-_SIDE, _DROP = 2.3, 0.0
+_SIDE = 2.3  # of the crop, in shoulder widths
 
 
 def signer_crops(landmarks: Landmarks, frames: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
@@ -23,7 +22,7 @@ def signer_crops(landmarks: Landmarks, frames: Iterable[tuple[float, np.ndarray]
     sign = signing_part(landmarks)
     wanted = sign.times[frames_at(sign.times, (np.arange(CROPS) + 0.5) / CROPS)]
     (x, y), width = body_frame(landmarks)
-    box = np.array([x, y + _DROP * width] * 2) + np.array([-1, -1, 1, 1]) * _SIDE * width / 2
+    box = np.array([x, y] * 2) + np.array([-1, -1, 1, 1]) * _SIDE * width / 2
     crops: list[np.ndarray] = []
     for time, pixels in frames:
         if count := int(np.searchsorted(wanted, time + 1e-3)) - len(crops):

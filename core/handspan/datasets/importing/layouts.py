@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from handspan.datasets.importing import indexes, naming
@@ -25,9 +26,7 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
     files = list_files(source)
     unused = dict.fromkeys(files)
     media = [file for file in files if file.suffix in MEDIA]
-    is_lone_file = not source.is_dir() and not is_archive(source)
-    # An index given on its own lists files that lie around it.
-    finder = _LazyFinder(source.parent if is_lone_file else source, None if is_lone_file else media)
+    finder = cache(lambda: _media_finder(source, media))
     karsl_labels: dict[int, str] = {}
     is_indexed = False
     for file in files:
@@ -41,11 +40,11 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
             elif workbook := naming.karsl_header(rows):
                 karsl_labels, found = naming.karsl_labels(file, workbook, hints.language), []
             elif header := indexes.metadata_header(rows):
-                found, is_indexed = indexes.read_metadata(file, header, finder.get()), True
-            elif file.suffix == ".xlsx" and "karsl" in file.path.stem.lower():
+                found, is_indexed = indexes.read_metadata(file, header, finder()), True
+            elif _is_karsl_workbook(file):
                 raise HandspanError("The workbook needs the columns SignID and Sign-Arabic.")
             elif file.suffix == ".json":
-                found = read_taught(file) or indexes.read_wlasl(file, finder.get())
+                found = read_taught(file) or indexes.read_wlasl(file, finder())
             elif file.suffix == ".zip" and not file.zipped:
                 found = read_source(Path(file.root, file.inside), hints) if not media else None  # a folder of downloads
             if found is not None:
@@ -56,7 +55,7 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
                     yield entry
         except HandspanError as error:
             unused.pop(file, None)
-            if file.path.stem.lower() == "metadata" or "karsl" in file.path.stem.lower():
+            if _is_metadata(file) or _is_karsl_workbook(file):
                 raise HandspanError(f"{file}: {error}") from error  # guessing the labels would be worse
             yield Skipped(str(file), str(error))
     media = [file for file in media if file in unused]
@@ -70,21 +69,23 @@ def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
             yield Skipped(str(file), "This is not a picture, a video or a table of landmarks or files.")
 
 
-class _LazyFinder:
-    def __init__(self, root: Path, media: list[File] | None) -> None:
-        self._root, self._media = root, media
-        self._finder: indexes.MediaFinder | None = None
+def _media_finder(source: Path, media: list[File]) -> indexes.MediaFinder:
+    if not source.is_dir() and not is_archive(source):  # an index given on its own lists files that lie around it
+        media = [file for file in list_files(source.parent) if file.suffix in MEDIA]
+    return indexes.MediaFinder(media)
 
-    def get(self) -> indexes.MediaFinder:
-        if self._finder is None:
-            media = self._media if self._media is not None else list_files(self._root)
-            self._finder = indexes.MediaFinder([file for file in media if file.suffix in MEDIA])
-        return self._finder
+
+def _is_metadata(file: File) -> bool:
+    return file.path.stem.lower() == "metadata"
+
+
+def _is_karsl_workbook(file: File) -> bool:
+    return file.suffix == ".xlsx" and "karsl" in file.path.stem.lower()
 
 
 def _refuse_unread_metadata(unused: dict[File, None]) -> None:
     for file in unused:
-        if file.suffix in SHEETS and file.path.stem.lower() == "metadata":
+        if file.suffix in SHEETS and _is_metadata(file):
             raise HandspanError(f"{file} needs a header with a file_name and a label column.")
 
 
