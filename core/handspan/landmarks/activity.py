@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.landmarks.points import POSE, Landmarks, Points, both_hands, is_present
-from handspan.landmarks.skeleton import PALM, SHOULDERS, WRISTS
+from handspan.landmarks.skeleton import INNER_EYES, NOSE, PALM, SHOULDERS, UPPER_LIP, WRISTS
 
 # A palm further below the shoulders than this many shoulder widths is at rest.
 _REST_DEPTH = 1.25
@@ -39,6 +39,12 @@ def body_frame(landmarks: Landmarks) -> tuple[Points, float]:
     if not len(hands):
         return np.zeros(2, np.float32), 1.0
     return np.median(hands[:, 0, :2], 0), max(_HANDS_PER_SHOULDER_WIDTH * float(np.median(hand_size(hands))), 1e-3)
+
+
+def noses(points: Points) -> Points:
+    """(..., 203, channels) -> (..., xy). From the face, if found: the pose's own may be as low as the mouth."""
+    eyes, lip = points[..., INNER_EYES, :2].mean(-2), points[..., UPPER_LIP, :2]
+    return np.where(np.isnan(lip), points[..., POSE.start + NOSE, :2], 0.35 * eyes + 0.65 * lip)
 
 
 def _shoulder_width(points: Points) -> Points:
@@ -105,5 +111,7 @@ def hands_by_prominence(points: Points) -> Points:
 
 def are_together(points: Points) -> bool:
     """Whether one frame has two hands close enough to be making one shape."""
+    if not is_present(both_hands(points)).all():
+        return False
     left, right = palms(points)
     return bool(np.linalg.norm(left - right) < 1.6 * hand_size(both_hands(points)).max())

@@ -13,6 +13,7 @@ FINGERS = {
     "little finger": (17, 18, 19, 20),
 }
 FINGERTIPS = tuple(joints[-1] for joints in FINGERS.values())
+_, INDEX_TIP, _, _, LITTLE_TIP = FINGERTIPS
 PALM = (WRIST, INDEX_KNUCKLE, MIDDLE_KNUCKLE, RING_KNUCKLE, LITTLE_KNUCKLE)
 # Lines to draw, each a run of points.
 HAND_LINES = ((*PALM, WRIST), (WRIST, *FINGERS["thumb"]), *list(FINGERS.values())[1:])
@@ -36,6 +37,8 @@ _FACE_PAIRS = {
 }
 # fmt: on
 FACE_MESH_INDICES = tuple(sorted((*_FACE_MIDLINE, *_FACE_PAIRS, *_FACE_PAIRS.values())))
+# Within a whole frame.
+UPPER_LIP, *INNER_EYES = (FACE.start + FACE_MESH_INDICES.index(index) for index in (0, 133, 362))
 _FACE_OPPOSITES = _FACE_PAIRS | {right: left for left, right in _FACE_PAIRS.items()}
 
 # points[MIRROR_ORDER] with x negated is what a tracker finds in the mirrored picture.

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,6 +24,8 @@ class Network(nn.Module):
     jitters: ClassVar[bool] = False
     # Has one more output, for "none of these", and makes its examples in `non_signs`.
     learns_non_signs: ClassVar[bool] = False
+    # Says in `dissent` how odd a sign is. The others are judged by how far it lies from their training data.
+    has_dissent: ClassVar[bool] = False
 
     # For forms: the values that each text setting may have.
     choices: ClassVar[dict[str, tuple[str, ...]]] = {}
@@ -41,8 +44,8 @@ class Network(nn.Module):
     def augment(self, inputs: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def non_signs(self, inputs: Tensor, count: int) -> Tensor:
-        """About `count` inputs that are unlike all of `inputs`."""
+    def non_signs(self, inputs: Tensor, are_asl_letters: bool) -> Tensor:
+        """Inputs that are no sign in the dataset that `inputs` were drawn from, and at most as many. On the CPU."""
         raise NotImplementedError
 
     def features(self, inputs: Tensor) -> Tensor:
@@ -62,6 +65,17 @@ class Network(nn.Module):
     def describe(self, inputs: Tensor, embeddings: Tensor) -> Tensor:
         """(batch, alternatives, size): vectors that lie close together for like signs, known or not."""
         return embeddings[:, None]
+
+    def note(self, batches: Iterable[Tensor], targets: Tensor) -> None:
+        """After training: keep what it must know of the training part that its weights do not say."""
+
+    def no_sign(self, inputs: Tensor, logits: Tensor) -> Tensor:
+        """(batch,): the chance that each is none of its classes."""
+        return 1 - logits.softmax(1)[:, : self.classes].sum(1)
+
+    def dissent(self, embeddings: Tensor, named: Tensor) -> Tensor:
+        """(batch,): how far its parts are from agreeing on the classes that it `named`; 0 if they are all certain."""
+        return embeddings.new_zeros(embeddings.shape[0])
 
     def attention(self, inputs: Tensor) -> Tensor | None:
         """(batch, time): how much each moment counts, if the family can say."""

@@ -17,7 +17,7 @@ from handspan.landmarks.skeleton import FINGERTIPS, WRIST
 from handspan.networks.base import Network
 from handspan.networks.geometry import chance, flip_x, length, noise, random_affine
 from handspan.networks.hand_geometry import PARENTS, centre_and_size, describe_hands, normalised, pointing, upright
-from handspan.networks.non_signs import non_signs
+from handspan.networks.non_sign_hands import non_sign_hands
 
 _CONTACTS = [WRIST, 9, *FINGERTIPS]
 
@@ -78,9 +78,16 @@ class Handshape(Network):
             hands = torch.where(chance(hands, 0.5), _swapped(hands), hands)
         return torch.where(chance(hands, 0.5), flip_x(hands), hands)
 
-    def non_signs(self, inputs: Tensor, count: int) -> Tensor:
-        made = non_signs(inputs[_is_there(inputs)[..., 0, 0]], count)
-        return torch.stack([made, torch.zeros_like(made)], 1)[:, : self.hands]
+    def non_signs(self, inputs: Tensor, are_asl_letters: bool) -> Tensor:
+        """Each takes the place of a real sign's hand, and so keeps that sign's other hand, if it has one."""
+        made = non_sign_hands(inputs[_is_there(inputs)[..., 0, 0]], len(inputs), are_asl_letters)
+        signs = inputs[: len(made)].clone()
+        if self.hands == 2:
+            signs = torch.where(chance(signs, 0.5), _swapped(signs), signs)
+            signs[:, 1] *= chance(signs[:, 1], 0.6)
+        centre, size = centre_and_size(signs[:, 0])
+        signs[:, 0] = normalised(made) * size + centre
+        return signs
 
     def features(self, inputs: Tensor) -> Tensor:
         hands = normalised(inputs)

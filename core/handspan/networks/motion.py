@@ -2,8 +2,12 @@
 
 The left hand is mirrored and read by the same weights as the right, so either may be dominant, and each clip
 teaches the encoder twice. Several such networks vote, which counts for much with few clips of each sign.
+
+They would also agree on a sign that only partly fits. So four specialists, who each see just the handshape,
+orientation, location or movement, must bear the answer out.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,28 +17,40 @@ from torch.nn import functional
 
 from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
-from handspan.landmarks.activity import body_frame, frames_at, raised_hands, signing_part
+from handspan.landmarks.activity import body_frame, frames_at, noses, raised_hands, signing_part
 from handspan.landmarks.mending import mended
 from handspan.landmarks.points import HAND_POINTS, both_hands
-from handspan.landmarks.skeleton import ELBOWS, INDEX_KNUCKLE, LITTLE_KNUCKLE, NOSE, PALM, WRIST
+from handspan.landmarks.skeleton import ELBOWS
 from handspan.networks.base import Network
-from handspan.networks.geometry import chance, flip_x, length, noise
-from handspan.networks.hand_geometry import PARENTS
+from handspan.networks.clip_geometry import (
+    ELBOW_POINT,
+    HANDSHAPE,
+    LOCATION,
+    MOVEMENT,
+    NOSE_POINT,
+    ORIENTATION,
+    PLACE,
+    SHAPE,
+    mirrored,
+    nose_touch,
+    palm_centres,
+    traits,
+)
+from handspan.networks.geometry import chance, noise
+from handspan.networks.non_sign_clips import non_sign_clips
 
 MOMENTS = 48  # in an input; the network reads a quarter of them
 _STEPS = 12
-_ELBOW, _NOSE = HAND_POINTS, HAND_POINTS + 1
 _LONGEST_GAP_SECONDS = 0.4
 _LOW_HAND = 0.6  # shoulder widths below the shoulders
-_KEY_POINTS = [0, 4, 8, 12, 20]
-_SPANNED = torch.tensor([0, 4, 8, 12, 16, 20, 5, 17, 6, 10])[torch.triu_indices(10, 10, 1)].tolist()
-_SHAPE_SIZE, _PLACE_SIZE = 171, 83
+_SCRATCH = 0.25  # of a clip, spent on the nose
+_SPECIALITIES = (HANDSHAPE, ORIENTATION, LOCATION, MOVEMENT)
 
 
 @dataclass(frozen=True)
 class Settings:
     width: int = 128
-    members: int = 4
+    members: int = 3
     dropout: float = 0.25
 
     def __post_init__(self) -> None:
@@ -45,6 +61,7 @@ class Settings:
 class Motion(Network):
     kind = "clip"
     settings_type = Settings
+    learns_non_signs = has_dissent = True
     head: "_Vote"
     input_description = (
         "(batch, 48, 2, 23, 4): at 48 evenly spaced moments of the sign, for the left and the right side, the hand's "
@@ -54,8 +71,11 @@ class Motion(Network):
 
     def __init__(self, settings: Settings, classes: int) -> None:
         super().__init__(settings, classes)
-        self.members = nn.ModuleList(_Encoder(settings) for _ in range(settings.members))
-        self.head = _Vote(settings, classes)
+        width, narrow, dropout = settings.width, settings.width * 3 // 4, settings.dropout
+        encoders = [_Encoder(_Whole(width), width, dropout) for _ in range(settings.members)]
+        encoders += [_Encoder(_Reader(trait, narrow, narrow), narrow, dropout) for trait in _SPECIALITIES]
+        self.encoders = nn.ModuleList(encoders)
+        self.head = _Vote([encoder.size for encoder in encoders], settings.members, classes)
 
     def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
         sign = signing_part(mended(landmarks))
@@ -65,15 +85,16 @@ class Motion(Network):
         hands, raised = both_hands(sign.points)[..., :3], raised_hands(sign.points)
         if not raised.any():
             raised = ~np.isnan(hands[:, :, 0, 0])
-        pose = sign.pose[frames_at(sign.times, shares), :, :2] - origin
+        frames = frames_at(sign.times, shares)
+        elbows, nose = sign.pose[frames][:, ELBOWS, :2] - origin, noses(sign.points[frames]) - origin
         inputs = np.zeros((MOMENTS, 2, HAND_POINTS + 2, 4), np.float32)
         for side in (0, 1):
             if len(times := sign.times[raised[:, side]]):
                 inputs[:, side, :HAND_POINTS] = _resampled(hands[raised[:, side], side] - [*origin, 0], times, moments)
-            inputs[:, side, _ELBOW, :2], inputs[:, side, _NOSE, :2] = pose[:, ELBOWS[side]], pose[:, NOSE]
+            inputs[:, side, ELBOW_POINT, :2], inputs[:, side, NOSE_POINT, :2] = elbows[:, side], nose
         inputs[..., :3] /= width
         # Without a face, as in some landmark files, the nose is where it usually is.
-        inputs[:, :, _NOSE, 1] = np.nan_to_num(inputs[:, :, _NOSE, 1], nan=-0.65)
+        inputs[:, :, NOSE_POINT, 1] = np.nan_to_num(inputs[:, :, NOSE_POINT, 1], nan=-0.65)
         return np.nan_to_num(inputs)
 
     def augment(self, inputs: Tensor) -> Tensor:
@@ -86,17 +107,18 @@ class Motion(Network):
         late, early = 0.2 * torch.rand(2, len(inputs), 1, device=inputs.device)
         moments = ((late + (1 - late - early) * pace) * (MOMENTS - 1)).round().long()
         x = inputs[torch.arange(len(inputs))[:, None], moments]
-        x = torch.where(chance(x, 0.5), _mirrored(x), x)
+        x = torch.where(chance(x, 0.5), mirrored(x), x)
 
         hands = x[..., :HAND_POINTS, :3]
-        palms = hands[..., list(PALM), :].mean(3, keepdim=True)
+        palms = palm_centres(hands)
         shapes = (hands - palms).transpose(1, 2).flatten(2, 3) @ _random_turn(x)
         middle = palms.mean(1, keepdim=True)
-        paths = middle + (palms - middle) * (0.22 * noise(x, 1, 1, 1, 3)).exp() + 0.075 * noise(x, 1, 2, 1, 3)
+        paths = middle + (palms - middle) * (0.22 * noise(x, 1, 1, 1, 3)).exp() + 0.035 * noise(x, 1, 2, 1, 3)
         hands[:] = (
             shapes.unflatten(2, (_STEPS, HAND_POINTS)).transpose(1, 2) + paths + 0.009 * noise(x, 1, 2, HAND_POINTS, 3)
         )
 
+        x[..., :2] += 0.07 * noise(x, 1, 1, 1, 2)  # the shoulders are found less exactly than the face
         view = torch.eye(2, device=x.device) + 0.15 * noise(x, 2, 2)
         x[..., :2] = (x[..., :2].flatten(1, 3) @ view).view_as(x[..., :2])
         x[..., 3] *= (torch.rand(len(x), _STEPS // 4, 2, 1, device=x.device) > 0.1).repeat_interleave(4, 1)
@@ -106,22 +128,46 @@ class Motion(Network):
         x[..., 3] *= ~(is_idle & chance(is_idle, 0.5))[:, None, :, None]
         return x
 
+    def non_signs(self, inputs: Tensor, are_asl_letters: bool) -> Tensor:
+        return torch.cat([non_sign_clips(clips) for clips in inputs.split(256)])
+
     def views(self, inputs: Tensor) -> list[Tensor]:
         # No mirrored view: the network gives the same answer for it.
         return [inputs[:, torch.linspace(start, MOMENTS - 1 - start, _STEPS).round().long()] for start in (1, 3, 5)]
 
     def features(self, inputs: Tensor) -> Tensor:
         """(batch, 12, 2, 254). An input that has not been through `augment` or `views` is thinned here."""
-        x = self.views(inputs)[1] if inputs.shape[1] == MOMENTS else inputs
-        x = torch.stack([flip_x(x[:, :, 0]), x[:, :, 1]], 2)
-        is_up = x[..., 0, 3:]
-        return torch.cat([_shape(x[..., :HAND_POINTS, :3]), _place(x, is_up)], -1) * is_up
+        return traits(self.views(inputs)[1] if inputs.shape[1] == MOMENTS else inputs)
 
     def embed(self, features: Tensor) -> Tensor:
-        return torch.cat([member(features) for member in self.members], 1)
+        return torch.cat([encoder(features) for encoder in self.encoders], 1)
 
     def training_logits(self, features: Tensor) -> Tensor:
         return self.head.each(self.embed(features))
+
+    def describe(self, inputs: Tensor, embeddings: Tensor) -> Tensor:
+        """The specialists', which keep the traits apart, and so suit signs that it never learned."""
+        return embeddings[:, None, sum(self.head.sizes[: self.head.voters]) :]
+
+    def note(self, batches: Iterable[Tensor], targets: Tensor) -> None:
+        touches = torch.cat([nose_touch(inputs).cpu() for inputs in batches])
+        for target in targets.unique():
+            self.head.usual_touch[target] = touches[targets == target].median()
+
+    def no_sign(self, inputs: Tensor, logits: Tensor) -> Tensor:
+        """A finger that stays on the nose is scratching it, unless this sign is made there.
+
+        The encoders cannot learn that: augmenting moves a fingertip further than from the nose to the mouth.
+        """
+        allowed = _SCRATCH + 2 * self.head.usual_touch[logits[:, : self.classes].argmax(1)]
+        return super().no_sign(inputs, logits).maximum((25 * (nose_touch(inputs) - allowed)).sigmoid())
+
+    def dissent(self, embeddings: Tensor, named: Tensor) -> Tensor:
+        logits = self.head.each(embeddings)
+        # Without the voters' "none": a stranger who makes one trait differently would be marked down for it again.
+        groups = logits[: self.head.voters, :, : self.classes], logits[self.head.voters :]
+        voters, specialists = (-group.log_softmax(2).mean(0).gather(1, named[:, None])[:, 0] for group in groups)
+        return ((voters + specialists) / 2).sqrt()
 
 
 def _resampled(hand: np.ndarray, times: np.ndarray, moments: np.ndarray) -> np.ndarray:
@@ -135,48 +181,11 @@ def _resampled(hand: np.ndarray, times: np.ndarray, moments: np.ndarray) -> np.n
     return np.concatenate([hand[before] * (1 - share) + hand[after] * share, flags], -1)
 
 
-def _mirrored(inputs: Tensor) -> Tensor:
-    return flip_x(inputs.flip(2))
-
-
 def _random_turn(like: Tensor) -> Tensor:
     """(batch, 2, 3, 3): for each hand, nearly a rotation in space."""
     spin = (noise(like, 2, 3, 3) * 0.35).triu(1)
     spin = spin - spin.transpose(-1, -2)
     return torch.eye(3, device=like.device) + spin + spin @ spin / 2 + 0.1 * noise(like, 2, 3, 3)
-
-
-def _shape(hands: Tensor) -> Tensor:
-    bones = (hands - hands[..., PARENTS, :])[..., 1:, :]
-    lengths = length(bones)[..., None]
-    size = 3 * lengths.mean(-2, keepdim=True) + 1e-4
-    local = (hands - hands[..., list(PALM), :].mean(-2, keepdim=True)) / size
-    spans = length(local[..., _SPANNED[0], :] - local[..., _SPANNED[1], :])
-    edges = (local[..., knuckle, :] - local[..., WRIST, :] for knuckle in (INDEX_KNUCKLE, LITTLE_KNUCKLE))
-    facing = functional.normalize(torch.linalg.cross(*edges), dim=-1)
-    return torch.cat(
-        [local.flatten(-2), (bones / (lengths + size / 30)).flatten(-2), 1.5 * (spans - 1), 2 * facing], -1
-    )
-
-
-def _place(x: Tensor, is_up: Tensor) -> Tensor:
-    keys = x[..., _KEY_POINTS, :2]  # (batch, time, side, point, xy)
-    others, are_both_up = flip_x(keys.flip(2)), is_up * is_up.flip(2)
-    from_nose = keys - x[..., _NOSE:, :2]
-    steps = (keys[:, 1:] - keys[:, :-1]).flatten(-2) * is_up[:, 1:] * is_up[:, :-1]
-    middle = (keys * is_up[..., None]).sum(1, keepdim=True) / (is_up[..., None].sum(1, keepdim=True) + 1e-3)
-    parts = [
-        1.5 * keys.flatten(-2),
-        1.5 * from_nose.flatten(-2),
-        3 * (-3 * length(from_nose)).exp(),
-        3 * (keys - middle).flatten(-2),
-        2 * (4 * functional.pad(steps, (0, 0, 0, 0, 1, 0))).tanh(),
-        (2 * (keys - others).flatten(-2)).tanh() * are_both_up,
-        1.5 * (-4 * length(keys[..., None, :] - others[..., None, :, :])).exp().flatten(-2) * are_both_up,
-        2 * (keys[..., 0, :] - x[..., _ELBOW, :2]),
-        is_up,
-    ]
-    return torch.cat(parts, -1)
 
 
 class _Block(nn.Module):
@@ -196,36 +205,57 @@ class _Block(nn.Module):
         return x + (change * functional.dropout(torch.ones_like(x[:, :1, :1]), 0.1) if self.training else change)
 
 
-class _Encoder(nn.Module):
-    def __init__(self, settings: Settings) -> None:
+class _Whole(nn.Module):
+    """Reads all of a hand's traits at one moment."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        width, half = settings.width, settings.width // 2
-        self.shape = nn.Sequential(nn.Linear(_SHAPE_SIZE, half + 32), nn.GELU(), nn.Linear(half + 32, half))
-        self.place = nn.Sequential(nn.Linear(_PLACE_SIZE, half), nn.GELU(), nn.Linear(half, half))
-        self.blocks = nn.Sequential(_Block(width, 1), _Block(width, 2), nn.LayerNorm(width))
-        self.pooled = nn.Sequential(nn.BatchNorm1d(2 * width), nn.Dropout(settings.dropout))
+        self.shape = _Reader(SHAPE, width // 2 + 32, width // 2)
+        self.place = _Reader(PLACE, width // 2, width // 2)
 
     def forward(self, features: Tensor) -> Tensor:
-        shape = self.shape(features[..., :_SHAPE_SIZE])
+        shape = self.shape(features)
         # Handshapes are often mistracked, so place and movement must learn to manage alone.
-        x = torch.cat(
-            [shape * ~chance(shape, 0.2) if self.training else shape, self.place(features[..., _SHAPE_SIZE:])], -1
-        )
-        x = self.blocks(x.transpose(1, 2).flatten(0, 1))  # each hand is a sequence of its own
+        return torch.cat([shape * ~chance(shape, 0.2) if self.training else shape, self.place(features)], -1)
+
+
+class _Reader(nn.Module):
+    def __init__(self, trait: slice, hidden: int, width: int) -> None:
+        super().__init__()
+        self.trait = trait
+        self.layers = nn.Sequential(nn.Linear(trait.stop - trait.start, hidden), nn.GELU(), nn.Linear(hidden, width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.layers(features[..., self.trait])
+
+
+class _Encoder(nn.Module):
+    def __init__(self, reader: nn.Module, width: int, dropout: float) -> None:
+        super().__init__()
+        self.reader, self.size = reader, 2 * width
+        self.blocks = nn.Sequential(_Block(width, 1), _Block(width, 2), nn.LayerNorm(width))
+        self.pooled = nn.Sequential(nn.BatchNorm1d(self.size), nn.Dropout(dropout))
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = self.blocks(self.reader(features).transpose(1, 2).flatten(0, 1))  # each hand is a sequence of its own
         x = x.reshape(-1, 2 * _STEPS, x.shape[-1])
         return self.pooled(torch.cat([x.mean(1), x.amax(1)], -1).float())
 
 
 class _Vote(nn.Module):
-    def __init__(self, settings: Settings, classes: int) -> None:
+    """Only the first `voters` encoders name the sign."""
+
+    usual_touch: Tensor
+
+    def __init__(self, sizes: list[int], voters: int, classes: int) -> None:
         super().__init__()
-        self.heads = nn.ModuleList(nn.Linear(2 * settings.width, classes) for _ in range(settings.members))
+        self.sizes, self.voters = sizes, voters
+        self.heads = nn.ModuleList(nn.Linear(size, classes + 1) for size in sizes)
+        self.register_buffer("usual_touch", torch.zeros(classes))
 
     def each(self, embeddings: Tensor) -> Tensor:
-        """(members, batch, classes)"""
-        return torch.stack(
-            [head(part) for head, part in zip(self.heads, embeddings.chunk(len(self.heads), 1), strict=True)]
-        )
+        """(encoders, batch, classes and none)"""
+        return torch.stack([head(x) for head, x in zip(self.heads, embeddings.split(self.sizes, 1), strict=True)])
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        return self.each(embeddings).mean(0)
+        return self.each(embeddings)[: self.voters].mean(0)

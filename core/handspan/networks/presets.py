@@ -73,7 +73,7 @@ _MOTION = Recipe(
     batch_size=32,
     learning_rate=3e-3,
     weight_decay=0.1,
-    draws_per_sign=20,
+    draws_per_sign=25,
     validation_share=0.2,
     **_OURS,
 )

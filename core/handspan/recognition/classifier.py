@@ -7,6 +7,7 @@ import torch
 
 from handspan.datasets.examples import Example
 from handspan.datasets.pixels import signer_crops
+from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity
 from handspan.landmarks import Landmarks, Points
@@ -35,7 +36,7 @@ class Classifier:
         """A guess for each hand in one frame, with that hand; or one guess for both, if they make a sign together."""
         hands = both_hands(points)
         hands = hands[is_present(hands)]
-        if len(hands) == 2 and (self.model.network.hands == 2 or self._lessons.has_pairs) and are_together(points):
+        if (self.model.network.hands == 2 or self._lessons.has_pairs) and are_together(points):
             (pair,) = self._guesses([Landmarks.from_still(points)])
             if pair.is_known or self.model.network.hands == 2:
                 return [(pair, None)]
@@ -75,7 +76,7 @@ class Classifier:
 
     def _check(self, landmarks: Landmarks) -> None:
         self.check_teachable()
-        if (landmarks.scope == "hands") != (self.model.config.kind == "still"):
+        if landmarks.scope != SCOPES[self.model.config.kind]:
             needs = (
                 "handshapes, and these signs move" if landmarks.scope == "body" else "moving signs, and these are still"
             )

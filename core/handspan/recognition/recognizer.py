@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from handspan.datasets.examples import Example
-from handspan.datasets.store import SCOPES
+from handspan.datasets.store import SCOPES, Kind
 from handspan.errors import HandspanError
 from handspan.labels import STROKES
 from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, checked_tracker, open_tracker
@@ -39,7 +39,7 @@ class Recognizer:
         return self.classifier.labels
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         """ "still" if it reads handshapes, and "clip" if it reads moving signs."""
         return self.classifier.model.config.kind
 
@@ -83,7 +83,7 @@ class Recognizer:
         return twin
 
     def _open_tracker(self) -> Tracker:
-        return open_tracker(SCOPES["still" if self.kind == "still" else "clip"], self.tracker)
+        return open_tracker(SCOPES[self.kind], self.tracker)
 
     def _landmarks(self, source: Source) -> Landmarks:
         if self.kind == "still" or isinstance(source, np.ndarray):

@@ -25,7 +25,7 @@ class Stream:
         )
         # In an edited video, one sign may follow another with no rest at all.
         self._cuts = CutFinder() if isinstance(self.decoder, SignDecoder) else None
-        self._time, self._frames = 0.0, 0
+        self._time, self._frames, self._sightings = 0.0, 0, 0
         self._votes: Counter[str] = Counter()
 
     @property
@@ -49,6 +49,7 @@ class Stream:
         status = self.decoder.feed(points, time, pixels)
         if status.guess and not self.segments:
             self._votes.update(status.guess.probabilities)
+            self._sightings += 1
         return status
 
     def finish(self) -> Reading:
@@ -56,10 +57,11 @@ class Stream:
         reading = Reading(self.text, segments=list(self.segments), duration=self._time)
         if best := max(self.segments, key=lambda segment: segment.confidence, default=None):
             return replace(reading, label=best.label, confidence=best.confidence, top=best.top)
-        total = self._votes.total()  # about the number of frames with a hand
-        if not last and total < min(_FEWEST_SIGHTINGS, self._frames / 2):
+        if last:
+            return replace(reading, top=last.top)
+        if self._sightings < min(_FEWEST_SIGHTINGS, self._frames / 2):
             return reading
-        return replace(reading, top=last.top if last else best_five({k: v / total for k, v in self._votes.items()}))
+        return replace(reading, top=best_five({label: sum_ / self._sightings for label, sum_ in self._votes.items()}))
 
     def close(self) -> None:
         self._tracker.close()

@@ -22,7 +22,7 @@ from handspan.training.model import Model, network_outputs
 
 _TOLERANCE = 1e-3
 _OUTPUTS = {
-    "probabilities": "(batch, labels), calibrated",
+    "probabilities": "(batch, labels), calibrated; for an odd sign they add up to less than 1",
     "is_known": "(batch,): false where the sign should be declined",
 }
 
@@ -92,7 +92,7 @@ def _made_up_inputs(model: Model, count: int) -> Tensor:
     random = np.random.default_rng(0)
     if model.network.reads_pixels:
         return torch.from_numpy(random.integers(256, size=(count, CROPS, SIZE, SIZE, 3), dtype=np.uint8))
-    shape = no_points(SCOPES["still" if model.config.kind == "still" else "clip"]).shape
+    shape = no_points(SCOPES[model.config.kind]).shape
     times = np.linspace(0, 1, 20, dtype=np.float32)
     signs = (Landmarks(random.random((len(times), *shape), np.float32), times) for _ in range(count))
     return torch.from_numpy(np.stack([model.network.prepare(sign) for sign in signs]))

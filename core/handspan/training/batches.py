@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
 
 import torch
 from torch import Tensor
@@ -15,8 +16,8 @@ from handspan.training.inputs import Inputs
 # Beyond this many, one signer's samples of one sign are mostly neighbouring frames, and add no weight.
 _USEFUL_REPEATS = 30
 _STROKE_WEIGHT = 0.05
-_NON_SIGN_SHARE = 0.25
-_NON_SIGN_POOL = 5000
+_NON_SIGN_SHARE = 0.2
+_MOST_NON_SIGNS, _NON_SIGN_VALUES = 9000, 2**24
 # Augmenting many small batches at once saves most of the time that torch spends per call.
 _CHUNK_VALUES = 2**17
 
@@ -34,11 +35,11 @@ class Batches:
         self._size = epoch_size(recipe, len(inputs), network.classes)
         self._size -= self._size % recipe.batch_size == 1  # batch norm cannot train on a batch of one
         self._features = None if recipe.augment or inputs.resident is None else self._fixed_features()
+        values = inputs[torch.zeros(1, dtype=torch.long)].numel()
+        self._chunk = recipe.batch_size * max(1, _CHUNK_VALUES // (recipe.batch_size * values))
         self._non_signs = None
         if network.learns_non_signs and recipe.augment:
-            self._non_signs = network.non_signs(inputs[self._draw(_NON_SIGN_POOL)], _NON_SIGN_POOL)
-        batch_values = recipe.batch_size * inputs[torch.zeros(1, dtype=torch.long)].numel()
-        self._chunk = recipe.batch_size * max(1, _CHUNK_VALUES // batch_values)
+            self._non_signs = self._made_non_signs(min(_MOST_NON_SIGNS, _NON_SIGN_VALUES // values))
 
     def __len__(self) -> int:
         return -(-self._size // self._recipe.batch_size)
@@ -54,6 +55,13 @@ class Batches:
         return (
             None if self._network.reads_pixels else torch.cat([*map(self._network.features, self._inputs.in_batches())])
         )
+
+    def _made_non_signs(self, count: int) -> Tensor:
+        # Drawn by sign even where training is not, or a rare sign might be taken for none.
+        drawn = torch.multinomial(_weights(self._inputs.samples, self._recipe), count, replacement=True)
+        labels = {sample.label.upper() for sample in self._inputs.samples}
+        are_asl_letters = self._recipe.strokes and labels <= set(ascii_uppercase)
+        return self._network.non_signs(self._inputs[drawn].cpu(), are_asl_letters).to(self._targets.device)
 
     def _draw(self, count: int) -> Tensor:
         if self._weights is None:

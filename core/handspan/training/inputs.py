@@ -38,6 +38,12 @@ class Inputs:
         return self._read(indices.tolist()) if self.resident is None else self.resident[indices]
 
     @cached_property
+    def targets(self) -> Tensor:
+        """Each sample's class among the dataset's labels, on the CPU."""
+        classes = {label: index for index, label in enumerate(self._dataset.labels)}
+        return torch.tensor([classes[sample.label] for sample in self.samples])
+
+    @cached_property
     def resident(self) -> Tensor | None:
         fits = self._sample_bytes * len(self) <= _RESIDENT_BYTES[self._device.type]
         return self._read(range(len(self))) if fits and not self._jitter else None

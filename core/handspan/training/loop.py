@@ -54,12 +54,9 @@ class Fit:
         # Time on a core, so that a run is not called slow because another ran beside it.
         self._clock = time.thread_time if device.type == "cpu" else time.monotonic
         self._optimizer = build_optimizer(network, recipe)
-        classes = {label: index for index, label in enumerate(dataset.labels)}
-        targets = torch.tensor([classes[sample.label] for sample in (*train, *validation)], device=device)
         inputs = Inputs(network, dataset, train, device, jitter=recipe.augment)
-        self.batches = Batches(network, recipe, inputs, targets[: len(train)])
+        self.batches = Batches(network, recipe, inputs, inputs.targets.to(device))
         self._validation = Inputs(network, dataset, validation, device) if validation else None
-        self._validation_targets = targets[len(train) :]
 
     @_without_denormals()
     def run(self, seed: int, checkpoint: Path, on_step: Callable[[History], None]) -> History:
@@ -123,7 +120,7 @@ class Fit:
             features = self._network.features(inputs)
             with self._precision:
                 logits = self._network(features)
-            tally.add(logits.float(), self._validation_targets[done : done + len(inputs)])
+            tally.add(logits.float(), self._validation.targets[done : done + len(inputs)].to(logits.device))
             done += len(inputs)
         return tally.figures()
 

@@ -1,7 +1,7 @@
 """A trained network with its labels and calibration: what a finished run's folder holds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,31 +12,33 @@ from handspan.datasets import Sample
 from handspan.errors import HandspanError
 from handspan.networks import build_network
 from handspan.networks.base import Network
-from handspan.training.calibration import Calibration
+from handspan.training.calibration import Calibration, familiarity
 from handspan.training.checkpoints import read_tensors, under, write_tensors
 from handspan.training.runs import WEIGHTS, RunConfig, read_config
 
-# Made-up non-signs only resemble real ones, so a network's "none of these" is heeded well before it is a majority.
-_NO_SIGN = 0.3
+# The chance of "none of these" at which a sign is declined. Made-up hands only resemble real ones, so for stills it is
+# heeded before it is a majority. Clips have their dissent as well.
+_NO_SIGN = {"still": 0.45, "clip": 0.8}
 
 
 class Outputs(NamedTuple):
     logits: Tensor  # (batch, classes)
     no_sign: Tensor  # (batch,): the network's own chance that this is none of them
+    dissent: Tensor
     descriptions: Tensor
 
 
 class Scores(NamedTuple):
     logits: Tensor
-    probabilities: Tensor  # calibrated
+    probabilities: Tensor  # calibrated; for an odd sign they add up to less than 1
     is_known: Tensor
     placed: Tensor  # (batch, alternatives, size), in the space of the calibration's prototypes
 
 
 def network_outputs(network: Network, inputs: Tensor) -> Outputs:
     logits, embeddings = network.predict(inputs)
-    no_sign = 1 - logits.softmax(1)[:, : network.classes].sum(1)
-    return Outputs(logits[:, : network.classes], no_sign, network.describe(inputs, embeddings))
+    no_sign, logits = network.no_sign(inputs, logits), logits[:, : network.classes]
+    return Outputs(logits, no_sign, network.dissent(embeddings, logits.argmax(1)), network.describe(inputs, embeddings))
 
 
 @torch.inference_mode()
@@ -69,12 +71,25 @@ class Model:
         return self.judge(run_network(self.network, batches))
 
     def judge(self, outputs: Outputs) -> Scores:
-        logits, no_sign, descriptions = outputs
-        placed = self.calibration.placed(descriptions)
-        distances = self.calibration.distances(placed, logits.argmax(1))
-        probabilities = (self.calibration.tempered(logits, distances) / self.calibration.temperature).softmax(1)
-        is_near = distances <= self.calibration.reach
-        return Scores(logits, probabilities, is_near & (no_sign < _NO_SIGN), placed)
+        placed, oddness = self._compared(outputs)
+        reach, shares = self.calibration.reach, (outputs.logits / self.calibration.temperature).softmax(1)
+        # An odd sign is also a close call between classes, so the two doubts are not multiplied: the greater one holds.
+        ceiling = familiarity(oddness / reach, self.config.kind).minimum(1 - outputs.no_sign)
+        probabilities = shares * (ceiling / shares.amax(1)).clamp(max=1)[:, None]
+        is_known = (oddness <= reach) & (outputs.no_sign < _NO_SIGN[self.config.kind])
+        return Scores(outputs.logits, probabilities, is_known, placed)
+
+    def calibrated_on(self, batches: Iterable[Tensor], targets: Tensor, are_strangers: bool) -> "Model":
+        outputs = run_network(self.network, batches)
+        _, oddness = self._compared(outputs)
+        return replace(self, calibration=self.calibration.measured_on(outputs.logits, oddness, targets, are_strangers))
+
+    def _compared(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
+        """Each sample in the space of the prototypes, and how odd it is for the class that it is taken for."""
+        placed = self.calibration.placed(outputs.descriptions)
+        if self.network.has_dissent:
+            return placed, outputs.dissent
+        return placed, self.calibration.distances(placed, outputs.logits.argmax(1))
 
     def save(self, path: Path, notes: object = None) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from handspan import workspace
-from handspan.datasets import Dataset, default_split, open_dataset, split_dataset
+from handspan.datasets import Dataset, Kind, default_split, open_dataset, split_dataset
 from handspan.errors import HandspanError
 from handspan.networks import Recipe, completed, family
 from handspan.processes import is_owned
@@ -29,7 +29,7 @@ def slug(*texts: str) -> str:
 @dataclass(frozen=True)
 class RunConfig:
     recipe: Recipe
-    kind: str
+    kind: Kind
     labels: list[str]
     dataset: str
     dataset_version: dict[str, Any]

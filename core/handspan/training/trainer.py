@@ -127,9 +127,8 @@ class _Training:
 
         model, history = self._fit(self._train, self._validation, _CHECKPOINT, on_step)
         if self._validation:
-            logits, _, descriptions = run_network(model.network, self._inputs(model.network, self._validation))
-            targets, strangers = self._targets(self._validation), self._validates_on_strangers()
-            model = replace(model, calibration=model.calibration.measured_on(logits, descriptions, targets, strangers))
+            validation = self._inputs(model.network, self._validation)
+            model = model.calibrated_on(validation.in_batches(), validation.targets, self._validates_on_strangers())
         return model, history, history["seconds"][-1]
 
     def _fit_and_refit(self) -> tuple[Model, History, float]:
@@ -161,17 +160,13 @@ class _Training:
                 raise HandspanError(f"The weights in {config.init} do not fit {config.recipe.name}.") from error
         fit = Fit(network, config.recipe, self._dataset, train, validation, self._device)
         history = fit.run(config.seed, self._folder / checkpoint, on_step)
-        described = _spread(train, max(20, _MOST_DESCRIBED // len(config.labels)))
-        descriptions = run_network(network, self._inputs(network, described)).descriptions
-        calibration = summarise(self._dataset.kind, descriptions, self._targets(described), len(config.labels))
+        described = self._inputs(network, _spread(train, max(20, _MOST_DESCRIBED // len(config.labels))))
+        network.note(described.in_batches(), described.targets)
+        calibration = summarise(network, run_network(network, described.in_batches()).descriptions, described.targets)
         return Model(config, network, calibration, marks(self._everything)), history
 
-    def _inputs(self, network: Network, samples: Sequence[Sample]) -> Any:
-        return Inputs(network, self._dataset, samples, self._device).in_batches()
-
-    def _targets(self, samples: Sequence[Sample]) -> torch.Tensor:
-        classes = {label: index for index, label in enumerate(self._config.labels)}
-        return torch.tensor([classes[sample.label] for sample in samples])
+    def _inputs(self, network: Network, samples: Sequence[Sample]) -> Inputs:
+        return Inputs(network, self._dataset, samples, self._device)
 
     def _validates_on_strangers(self) -> bool:
         signers = {sample.signer for sample in self._validation}

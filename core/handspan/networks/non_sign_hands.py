@@ -1,7 +1,7 @@
 """Made-up hands that are no sign in a dataset, so that a network can learn to say so.
 
-Real hands get fingers from other hands, or fingers stretched out, or are turned over. Whatever still resembles
-the dataset is thrown away, since it may well be one of its signs.
+There are everyday gestures, hands posed at random, and real hands with fingers from other hands, or with the thumb up,
+or turned over. Whatever resembles the dataset is thrown away, since it may well be one of its signs.
 """
 
 import math
@@ -11,49 +11,50 @@ from torch import Tensor
 
 from handspan.networks.geometry import chance, flip_x, length, noise
 from handspan.networks.hand_geometry import KNUCKLES, finger_shapes, normalised, pointing, turned, upright
+from handspan.networks.posed_hands import GESTURES, any_gesture, posed
 
-# From the first joint of each finger to the others, in palm lengths.
-_REACH = ((0.33, 0.62, 0.88), (0.4, 0.65, 0.86), (0.44, 0.72, 0.95), (0.41, 0.67, 0.89), (0.33, 0.53, 0.72))
-# How far each leans towards the thumb's side when the hand is spread, in radians.
-_SPREAD = (0.95, 0.22, 0.0, -0.2, -0.5)
-_UNLIKE = 0.3
-_MOST_REFERENCES = 4000
+_THUMB_REACH = (0.0, 0.33, 0.62, 0.88)  # from its first joint, in palm lengths
+_UNLIKE = 0.5
+_MOST_REFERENCES = 3000
+_VIEWS_OF_A_POSE = 12
 
 
-def non_signs(hands: Tensor, count: int) -> Tensor:
-    """`hands` is (samples, 21, xy)."""
+def non_sign_hands(hands: Tensor, count: int, are_asl_letters: bool) -> Tensor:
+    """Up to `count`. `hands` is (samples, 21, xy)."""
     hands = normalised(hands[torch.randperm(len(hands))[:_MOST_REFERENCES]])
+    third = count // 3
+    gestures = torch.cat([posed(gesture, third // len(GESTURES)) for gesture in GESTURES])
+    at_random = torch.cat([posed(any_gesture(), _VIEWS_OF_A_POSE) for _ in range(third // _VIEWS_OF_A_POSE)])
+    doubtful = [at_random, _altered(hands, 2 * third)]
+    # No gesture is an ASL letter, though some are as close to one as four is to B.
+    certain, doubtful = ([gestures], doubtful) if are_asl_letters else ([], [gestures, *doubtful])
+    return torch.cat([*certain, *(made[_distance_to(hands, made) > _UNLIKE][:third] for made in doubtful)])
+
+
+def _altered(hands: Tensor, count: int) -> Tensor:
     thumb_side = upright(hands, pointing(hands))[:, [5, 17], 0].diff()[..., None] < 0
     hands = torch.where(thumb_side, hands, flip_x(hands))  # index finger on the right
 
     def drawn() -> tuple[Tensor, Tensor]:
-        chosen = hands[torch.randint(len(hands), (2 * count,))]
+        chosen = hands[torch.randint(len(hands), (count,))]
         level = upright(chosen, pointing(chosen))
         level = level - level[:, :1]
         palm = length(level[:, KNUCKLES].mean(1)).maximum(length(level[:, 5] - level[:, 17]) * 1.3)
         return level / palm[:, None, None].clamp(min=1e-3), pointing(chosen)
 
     made, direction = drawn()
-    fingers = made[:, 1:].unflatten(1, (5, 4))
-    donor = drawn()[0][:, 1:].unflatten(1, (5, 4))
-    share = torch.rand(len(made), 2, 1, 1, 1, device=made.device)
-    draws = torch.rand(len(made), 2, 5, 1, 1, device=made.device)
-    borrowed, stretched = (draws < share * made.new_tensor([0.6, 1])[:, None, None, None] ** 2).unbind(1)
-    is_thumb_gesture = chance(fingers, 0.25)
-    stretched = torch.where(is_thumb_gesture, torch.arange(5, device=made.device)[:, None, None] == 0, stretched)
-    fingers = torch.where(borrowed & ~is_thumb_gesture, donor - donor[:, :, :1] + fingers[:, :, :1], fingers)
-    fingers = torch.where(stretched, _stretched(fingers), fingers)
-    made = turned(torch.cat([made[:, :1], fingers.flatten(1, 2)], 1), _any_tilt(direction, is_thumb_gesture[:, 0]))
-    return made[_distance_to(hands, made) > _UNLIKE][:count]
+    fingers, donor = (hand[:, 1:].unflatten(1, (5, 4)) for hand in (made, drawn()[0]))
+    is_thumb_gesture = chance(made, 0.25)
+    is_borrowed = (torch.rand(count, 5, 1, 1) < 0.6 * torch.rand(count, 1, 1, 1)) & ~is_thumb_gesture[:, None]
+    fingers = torch.where(is_borrowed, donor - donor[:, :, :1] + fingers[:, :, :1], fingers)
+    fingers[:, 0] = torch.where(is_thumb_gesture, _stuck_out(fingers[:, 0]), fingers[:, 0])
+    return turned(torch.cat([made[:, :1], fingers.flatten(1, 2)], 1), _any_tilt(direction, is_thumb_gesture))
 
 
-def _stretched(fingers: Tensor) -> Tensor:
-    spread = 0.3 + 1.1 * torch.rand(len(fingers), 1, device=fingers.device)
-    spread = torch.cat([1 + 0.2 * noise(fingers, 1), spread.expand(-1, 4)], 1)
-    lean = fingers.new_tensor(_SPREAD) * spread + 0.07 * noise(fingers, 5)
-    along = torch.stack([lean.sin(), -lean.cos()], -1)[:, :, None]
-    reach = fingers.new_tensor(_REACH)[..., None] * (1 + 0.08 * noise(fingers, 1, 1, 1))
-    return torch.cat([fingers[:, :, :1], fingers[:, :, :1] + along * reach], 2)
+def _stuck_out(thumbs: Tensor) -> Tensor:
+    lean = 0.95 + 0.2 * noise(thumbs, 1)
+    reach = torch.tensor(_THUMB_REACH)[:, None] * (1 + 0.08 * noise(thumbs, 1, 1))
+    return thumbs[:, :1] + torch.stack([lean.sin(), -lean.cos()], -1) * reach
 
 
 def _any_tilt(direction: Tensor, is_thumb_gesture: Tensor) -> Tensor:
