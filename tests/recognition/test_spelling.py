@@ -100,6 +100,17 @@ def test_real_strokes_are_read_and_take_back_their_first_shape(real, letters, fl
     assert spell(letters, [takes["J"][0]] * 30 + list(takes["J"]) + [takes["J"][-1]] * 30, 15 * speed).text == "J"
 
 
+@pytest.mark.parametrize("fps", [5, 10, 20])
+def test_the_way_back_between_two_zs_writes_no_letter(real, letters, fps):
+    assert set(spell(letters, real.takes("graudt")["Z"][220:386], fps).text) == {"Z"}
+
+
+def test_a_letter_held_before_a_stroke_is_kept(real, letters):
+    stroke = real.takes("thomas")["Z"]
+    held = real.takes("thomas")["L"][10]
+    assert spell(letters, [held - held[0] + stroke[0, 0]] * 20 + list(stroke), 15).text == "LZ"
+
+
 def test_subtitles_grow_with_the_word_and_keep_labels_as_text():
     segments = [Segment("H", 0.4, 1, 1, []), Segment("I", 1.2, 2, 1, [], False), Segment("<b>-->", 3661, 3662, 1, [])]
     assert (

@@ -21,7 +21,7 @@ _SMOOTHING_SECONDS = 0.07
 _LOST_SECONDS, _RELEASE_SECONDS = 0.35, 0.09
 # A hand that is only now coming into view is half hidden, and often misread.
 _ARRIVAL_SECONDS = 0.2
-# A letter held for this long before a stroke began was meant, unless it is the stroke's own first shape.
+# A letter held still, and for this long, before a stroke was meant, unless it is the stroke's own first shape.
 _OWN_LETTER_SECONDS = 0.7
 _LEAST_CHANCE, _SURE = 0.4, 0.75
 _FASTEST_HOLD = 2.0  # hand sizes a second
@@ -141,9 +141,8 @@ class SpellingDecoder:
         label = next((known for known in guess.probabilities if known.upper() == stroke.label), stroke.label)
         # A pause on the stroke's first shape, or in one of its corners, has been written as a letter: take it back.
         while self.segments and (last := self.segments[-1]).end >= stroke.start and last.label.upper() not in STROKES:
-            was_passed = (
-                last.label.upper() in SHAPES_ALONG[stroke.label] and stroke.start - last.start < _OWN_LETTER_SECONDS
-            )
+            was_meant = last.start < stroke.rested_at and stroke.start - last.start >= _OWN_LETTER_SECONDS
+            was_passed = last.label.upper() in SHAPES_ALONG[stroke.label] and not was_meant
             if last.start < stroke.start and last.label.upper() != STROKES[stroke.label] and not was_passed:
                 break
             self._word_is_open = not self.segments.pop().starts_word

@@ -1,17 +1,18 @@
 """J and Z, from the handshape and the fingertip's path. Nothing here depends on speed, size or which hand it is."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from handspan.landmarks import Points
-from handspan.landmarks.skeleton import FINGERS, INDEX_KNUCKLE, LITTLE_KNUCKLE, PALM, WRIST
+from handspan.landmarks.skeleton import INDEX_KNUCKLE, INDEX_TIP, LITTLE_KNUCKLE, LITTLE_TIP, PALM, WRIST
 from handspan.recognition.results import Guess
 
 _MEMORY_SECONDS = 6.0
 _MOST_MOMENTS = 120
-_INDEX_TIP, _LITTLE_TIP = FINGERS["index finger"][-1], FINGERS["little finger"][-1]
+_REST_SECONDS = 0.25
 # What the classifier may see along each stroke, as the hand turns.
 SHAPES_ALONG = {"J": frozenset("IJY"), "Z": frozenset("DZXGL")}
 
@@ -20,10 +21,12 @@ class Stroke(NamedTuple):
     label: str
     start: float
     confidence: float
+    rested_at: float = -math.inf  # when the hand last kept still before it
 
 
 class _Moment(NamedTuple):
-    time: float
+    arrived: float
+    time: float  # when it left
     hand: np.ndarray  # 21 complex points
     palm: float  # its length: the unit of every distance here
     is_i: float
@@ -44,20 +47,24 @@ class StrokeFinder:
         palm = max(
             np.abs(points[list(PALM)] - points[WRIST]).max(), 1.3 * abs(points[INDEX_KNUCKLE] - points[LITTLE_KNUCKLE])
         )
-        chances = {label.upper(): p for label, p in guess.probabilities.items()}
+        # In mid-stroke the hand is often no still letter at all, so only the letters' shares count.
+        total = sum(guess.probabilities.values()) + 1e-30
+        chances = {label.upper(): p / total for label, p in guess.probabilities.items()}
         shapes = (sum(chances.get(x, 0) for x in letters) for letters in ("IJ", SHAPES_ALONG["J"], SHAPES_ALONG["Z"]))
-        moment = _Moment(time, points, float(palm), *shapes)
+        moment = _Moment(time, time, points, float(palm), *shapes)
         while self._moments and time - self._moments[0].time > _MEMORY_SECONDS:
             self._moments.popleft()
         # A path is sampled by distance, not by time, so pauses and frame rates leave it the same.
-        if self._moments and np.abs(points - self._moments[-1].hand)[[_INDEX_TIP, _LITTLE_TIP]].max() < 0.08 * palm:
-            self._moments[-1] = moment._replace(hand=self._moments[-1].hand)
+        if self._moments and np.abs(points - self._moments[-1].hand)[[INDEX_TIP, LITTLE_TIP]].max() < 0.08 * palm:
+            self._moments[-1] = moment._replace(arrived=self._moments[-1].arrived, hand=self._moments[-1].hand)
             return None
         self._moments.append(moment)
-        stroke = _find_j(list(self._moments)) or _find_z(list(self._moments))
-        if stroke:
-            self.reset()
-        return stroke
+        moments = list(self._moments)
+        if not (stroke := _find_j(moments) or _find_z(moments)):
+            return None
+        self.reset()
+        rests = [m.time for m in moments if m.time <= stroke.start and m.time - m.arrived >= _REST_SECONDS]
+        return stroke._replace(rested_at=max(rests, default=-math.inf))
 
 
 def _find_j(moments: list[_Moment]) -> Stroke | None:
@@ -66,7 +73,7 @@ def _find_j(moments: list[_Moment]) -> Stroke | None:
         return None
     hands = np.stack([moment.hand for moment in moments])
     hands = hands / np.median([moment.palm for moment in moments])
-    tips, fingers = hands[:, _LITTLE_TIP], hands[:, _LITTLE_TIP] - hands[:, WRIST]
+    tips, fingers = hands[:, LITTLE_TIP], hands[:, LITTLE_TIP] - hands[:, WRIST]
     tilts = np.abs(np.angle(fingers * 1j))
     knuckles = ((hands[:, INDEX_KNUCKLE] - hands[:, LITTLE_KNUCKLE]) * np.conj(fingers) / (np.abs(fingers) + 1e-9)).imag
     for start in range(len(moments) - 4, -1, -1):
@@ -93,7 +100,7 @@ def _find_z(moments: list[_Moment]) -> Stroke | None:
     """The index fingertip goes across, back and down, and across again."""
     if len(moments) < 4:
         return None
-    path = np.array([moment.hand[_INDEX_TIP] for moment in moments]) / np.median([moment.palm for moment in moments])
+    path = np.array([moment.hand[INDEX_TIP] for moment in moments]) / np.median([moment.palm for moment in moments])
     corners = _turning_points(path.real, least=0.2)
     if len(corners) < 4:
         return None
