@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from handspan.labels import identity
 from handspan.recognition.results import Guess
-from handspan.training.calibration import Calibration
+from handspan.training.calibration import Calibration, familiarity
 
 # In the units of a description, for stills and for clips:
-_REACH = {"still": 1.1, "clip": 1.1}  # how far a sign may be from its examples
+_REACH = {"still": 0.68, "clip": 1.1}  # how far a sign may be from its examples
 _SOFTNESS = {"still": 0.05, "clip": 0.04}  # how much nearer one sign must be than another to be e times as likely
 _TOO_CLOSE = {"still": 0.42, "clip": 0.7}
 # Prototypes are averages, and so lie nearer to everything than single examples do.
@@ -22,8 +23,9 @@ class Lessons:
     def __init__(self, labels: Sequence[str], calibration: Calibration) -> None:
         self._classes = {label: index for index, label in enumerate(labels)}
         self._prototypes = calibration.prototypes.numpy()
-        self._kind = "clip" if len(calibration.centre) else "still"
+        self._kind = calibration.kind
         self._taught: dict[str, list[np.ndarray]] = {}
+        self._overrules_declining: set[str] = set()
 
     @property
     def has_pairs(self) -> bool:
@@ -31,6 +33,9 @@ class Lessons:
         return any(len(example) != self._prototypes.shape[-1] for taught in self._taught.values() for example in taught)
 
     def add(self, label: str, guess: Guess) -> None:
+        # Correcting a misread B must not make a B of the open hand beside it.
+        if label not in self._classes or not guess.is_known:
+            self._overrules_declining.add(label)
         examples = self._taught.setdefault(label, [])
         alike = [example for example in examples if len(example) == guess.description.shape[1]]
         # Turned the same way as the first, so that they can be averaged.
@@ -38,14 +43,18 @@ class Lessons:
 
     def revised(self, guess: Guess) -> Guess:
         distances = self._distances(guess)
+        if not guess.is_known:
+            distances = {label: distances[label] for label in distances if label in self._overrules_declining}
         if not distances or min(distances.values()) > _REACH[self._kind]:
             return guess
         built_in = _HANDICAP * self._built_in_distance(guess) if guess.is_known else np.inf
         nearness = np.exp(-np.array([built_in, *distances.values()], float) / _SOFTNESS[self._kind])
         own_share, *shares = (nearness / nearness.sum()).tolist()
         probabilities = {label: p * own_share for label, p in guess.probabilities.items()}
-        for label, share in zip(distances, shares, strict=True):
-            probabilities[label] = probabilities.get(label, 0) + share
+        # Being the nearest thing known does not make it near.
+        chances = familiarity(torch.tensor([*distances.values()]) / _REACH[self._kind], self._kind).tolist()
+        for label, share, chance in zip(distances, shares, chances, strict=True):
+            probabilities[label] = probabilities.get(label, 0) + share * chance
         return Guess(probabilities, True, guess.description, is_taught=own_share < 0.5)
 
     def rival(self, label: str, guess: Guess) -> str | None:
