@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from handspan.training.publishing import publish
 from tests.support import serving
-from tests.support.made import run
+from tests.support.made import handspan, run
 from tests.support.serving import browser, open_demo, part, upload
 
 
@@ -121,6 +121,18 @@ def test_the_live_page_writes_words(server, real, chromium, tmp_path):
         part(page, "start").click()
         expect(part(page, "text")).to_contain_text(" ".join(word for word, _ in clips))
         expect(part(page, "alternatives").get_by_role("button")).to_have_count(4)
+
+
+def test_a_doubtful_word_looks_doubtful_and_is_still_plain_text(server, real, words, chromium):
+    files = sorted((real.KARSL.with_name("karsl70") / "01" / "test").glob("*/*"))
+    file, reading = next((f, reading) for f in files if 0.15 < (reading := words.recognize(f)).confidence < 0.3)
+    assert handspan("recognize", file, "--model", "asl-words").stdout.count(f"{reading.text} (not sure: ") == 1
+    with browser() as chromium:
+        page = open_demo(chromium, f"{server.url}/?model=asl-words")
+        expect(page.get_by_label("Model", exact=True)).to_have_value(re.compile("asl-words"))
+        result = upload(page, file).locator(".hs-result")
+        expect(result.locator(".hs-doubt")).to_have_text(reading.text)
+        expect(result).to_have_text(reading.text)
 
 
 def test_a_model_published_meanwhile_is_offered_and_shows_arabic(server, clips, karsl_copy, chromium, monkeypatch):

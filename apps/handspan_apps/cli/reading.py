@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from handspan.errors import HandspanError
 from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, emit, note
+
+if TYPE_CHECKING:
+    from handspan.recognition.results import Reading
 
 
 def recognize(
@@ -45,7 +48,16 @@ def recognize(
         elif cues:
             print(cues["subtitles"], end="")
         else:
-            nothing = "(no sign that the model knows)" if reading.top else "(no hand)"
-            sureness = f" ({reading.confidence:.0%})" if reading.label and len(reading.segments) < 2 else ""
-            print(f"{file}: {reading.text or nothing}{sureness}", flush=True)
+            print(f"{file}: {_in_words(reading)}", flush=True)
     raise typer.Exit(int(has_failed))
+
+
+def _in_words(reading: "Reading") -> str:
+    from handspan.recognition.results import DOUBTFUL
+
+    if not reading.label:
+        return "(no sign that the model knows)" if reading.top else "(no hand)"
+    if len(reading.segments) < 2:
+        return f"{reading.text} ({'not sure: ' * (reading.confidence < DOUBTFUL)}{reading.confidence:.0%})"
+    doubts = ", ".join(segment.label for segment in reading.segments if segment.confidence < DOUBTFUL)
+    return f"{reading.text} (not sure of {doubts})" if doubts else reading.text

@@ -7,6 +7,7 @@ import gradio as gr
 from gradio.blocks import Block
 
 from handspan.datasets.examples import examples_from_json
+from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan_apps import limits
 from handspan_apps.demo import views
@@ -58,7 +59,7 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
             with uploads.claimed(file or "") as path:
                 recognizer = shelf.recognizer(str(model))
                 if taught:
-                    scope = "hands" if recognizer.kind == "still" else "body"
+                    scope = SCOPES[recognizer.kind]
                     usable = [example for example in examples_from_json(taught) if example.landmarks.scope == scope]
                     recognizer.classifier.teach([] if recognizer.classifier.model.network.reads_pixels else usable)
                 return views.reading_html(read_upload(recognizer, path), path), None

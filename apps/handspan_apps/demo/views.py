@@ -11,7 +11,7 @@ from PIL import Image
 from handspan import Recognizer
 from handspan.datasets.examples import Example
 from handspan.media import read_picture
-from handspan.recognition.results import Reading, Top
+from handspan.recognition.results import DOUBTFUL, Reading, Top
 from handspan.recognition.subtitles import SUBTITLE_FORMATS, subtitles
 from handspan_apps.drawing import overlay_svg, skeleton_svg
 
@@ -25,12 +25,21 @@ def notice(text: str, kind: str = "hint") -> str:
 
 def reading_html(reading: Reading, file: Path) -> str:
     nothing = "A hand, but no sign that this model knows" if reading.top else "No hand was found"
-    text = f'<p class="hs-result" dir="auto">{escape(reading.text)}</p>' if reading.text else notice(nothing)
+    text = f'<p class="hs-result" dir="auto">{_text(reading)}</p>' if reading.text else notice(nothing)
     guesses = f"<h3>{'Best' if reading.text else 'Nearest'} guesses</h3>{_bars(reading.top)}" if reading.top else ""
     if reading.duration is None:
         return f'<div class="hs-columns">{_picture(reading, file)}<div class="hs-card">{text}{guesses}</div></div>'
     extras = _timeline(reading) + _downloads(reading, file.stem) if reading.segments else ""
     return f'<div class="hs-card">{text}{extras}{guesses}</div>'
+
+
+def _text(reading: Reading) -> str:
+    def sign(label: str, confidence: float) -> str:
+        doubt = f'<span class="hs-doubt" title="Not sure of this one">{escape(label)}</span>'
+        return doubt if confidence < DOUBTFUL else escape(label)
+
+    written = "".join(" " * s.starts_word + sign(s.label, s.confidence) for s in reading.segments).strip()
+    return written or sign(reading.text, reading.confidence)
 
 
 def _bars(top: Top) -> str:

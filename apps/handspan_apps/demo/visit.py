@@ -16,7 +16,7 @@ from handspan.landmarks.skeleton import FINGERS, LINES
 from handspan.media import read_picture
 from handspan.recognition.collecting import FEWEST_EXAMPLES, MOST_EXAMPLES, Collector
 from handspan.recognition.practice import Practice
-from handspan.recognition.results import Status, Top
+from handspan.recognition.results import DOUBTFUL, Status, Top
 from handspan.recognition.stream import Stream
 from handspan.training.publishing import publish
 from handspan_apps import limits
@@ -149,7 +149,9 @@ class Visit:
         """The latest segments, when they have changed."""
         segments = self._stream.segments
         message: Message = {"between_words": self._stream.decoder.is_between_words}
-        latest = [(s.label, s.starts_word, _rounded(s.top)) for s in segments[-_REVISABLE_SEGMENTS:]]
+        latest = [
+            (s.label, s.starts_word, _rounded(s.top), s.confidence < DOUBTFUL) for s in segments[-_REVISABLE_SEGMENTS:]
+        ]
         if self._sent != (len(segments), latest):
             self._sent = len(segments), latest
             message["text"] = {"from": len(segments) - len(latest), "segments": latest}
@@ -188,6 +190,7 @@ def _status_message(status: Status) -> Message:
         "followed": _followed(status),
         "state": status.state,
         "label": guess and guess.label,
+        "is_doubtful": bool(guess and guess.label and guess.confidence < DOUBTFUL),
         "top": _rounded(guess.top) if guess else [],
         "progress": round(status.progress, 2),
     }

@@ -10,6 +10,9 @@ from handspan.landmarks import Points
 
 Top = list[tuple[str, float]]  # the five best guesses and their probabilities
 
+# Below this confidence a sign is more likely wrong than right, and is shown as a doubt.
+DOUBTFUL = 0.5
+
 
 def best_five(probabilities: dict[str, float]) -> Top:
     return sorted(probabilities.items(), key=lambda item: -item[1])[:5]

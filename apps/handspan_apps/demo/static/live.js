@@ -138,9 +138,10 @@ class LiveView {
     this.root.dispatchEvent(new CustomEvent("handspan:frame", { bubbles: true, detail: frame }));
   }
 
-  showGuess({ label, top, progress, state }) {
+  showGuess({ label, top, progress, state, is_doubtful = false }) {
     const text = label ?? { unknown: "?", signing: "…" }[state] ?? "";
     say(this.parts.label, text);
+    this.parts.label.classList.toggle("hs-doubt", is_doubtful && state === "written");
     this.parts.ring.classList.toggle("hs-long", [...text].length > 2);
     this.parts.ring.style.setProperty("--p", progress);
     this.parts.top.classList.toggle("hs-faint", !label);

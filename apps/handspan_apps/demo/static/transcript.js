@@ -1,4 +1,4 @@
-import { chip, say } from "./dom.js";
+import { chip, element, say } from "./dom.js";
 
 const SCRIPTS = { Arabic: "ar", Hebrew: "he", Cyrillic: "ru", Greek: "el", Devanagari: "hi", Thai: "th", Hangul: "ko", Hiragana: "ja", Katakana: "ja", Han: "zh" };
 
@@ -32,12 +32,12 @@ export class Transcript {
     if (!between_words && !text) this.joinsNext = false;
     if (text) {
       const start = this.offset + text.from;
-      const revised = text.segments.map(([label, startsWord, top], index) => {
+      const revised = text.segments.map(([label, startsWord, top, isDoubtful], index) => {
         const before = this.entries[start + index];
-        if (before?.original === label) return before;
+        if (before?.original === label) return Object.assign(before, { top, isDoubtful });
         const joins = this.joinsNext && [...label].length === 1;
         this.joinsNext = false;
-        return { label, original: label, startsWord: (startsWord || this.splitsNext) && !joins, top };
+        return { label, original: label, startsWord: (startsWord || this.splitsNext) && !joins, top, isDoubtful };
       });
       if (revised.at(-1) !== this.entries.at(-1)) this.splitsNext = false;
       this.entries.splice(start, Infinity, ...revised);
@@ -64,7 +64,7 @@ export class Transcript {
   render() {
     const { parts, text } = this;
     const last = this.shown.at(-1);
-    say(parts.text, text);
+    this.write();
     parts.text.classList.toggle("hs-spaced", Boolean(text) && (this.isBetweenWords || this.splitsNext) && !this.joinsNext);
     parts.text.scrollTop = parts.text.scrollHeight;
     for (const button of [parts.backspace, parts.clear, parts.copy, parts.speak]) button.disabled = !text;
@@ -72,6 +72,17 @@ export class Transcript {
     parts.alternatives.replaceChildren(
       ...others.map((label) => chip(label, () => this.edit(() => (last.label = label)), `Change the last sign to ${label}`)),
     );
+  }
+
+  // A doubt is marked by style alone, so it is not copied or spoken. The visitor's own choice is no doubt.
+  write() {
+    const signs = this.shown.map((entry, index) => [entry.startsWord && index ? " " : "", entry.label, entry.isDoubtful && entry.label === entry.original]);
+    const written = JSON.stringify(signs);
+    if (written === this.written) return; // a screen reader announces every write
+    this.written = written;
+    const nodes = signs.flatMap(([space, label, isDoubtful]) => [space, isDoubtful ? element("span", label, { className: "hs-doubt", title: "Not sure of this one" }) : label]);
+    this.parts.text.replaceChildren(...nodes.filter(Boolean));
+    this.parts.text.normalize();
   }
 
   async copy() {
