@@ -11,7 +11,12 @@ from handspan.training.runs import create_run, plan_run
 from handspan.training.trainer import execute_run
 from tests.support.recordings import KARSL, PHOTOS, TABLES, WLASL
 
-_SOURCES = {"letters": [PHOTOS, TABLES], "wlasl100": [WLASL], "karsl6": [KARSL]}
+_SOURCES = {
+    "letters": [PHOTOS, TABLES],
+    "wlasl100": [WLASL],
+    "karsl6": [KARSL],
+    "karsl70": [KARSL.with_name("karsl70")],
+}
 
 
 def report(what, **figures):

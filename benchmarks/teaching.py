@@ -1,4 +1,4 @@
-"""Declining what a model does not know, and then learning it from five examples."""
+"""Learning a sign from five examples."""
 
 import random
 import re
@@ -8,14 +8,16 @@ import numpy as np
 from benchmarks.common import dataset, never_seeing, report, stopwatch, without_signs
 from benchmarks.letters import STATIC
 from handspan import Recognizer
-from handspan.landmarks.activity import hands_by_prominence, raised_hands
-from handspan.landmarks.points import Landmarks, both_hands
+from handspan.landmarks.activity import hands_by_prominence
+from handspan.landmarks.points import Landmarks
+from tests.support.recordings import non_letters
 
 _DRAWS = 5
 
 
-def _taught_and_tested(reader, data, lessons, tests):
-    """Whether each test sample is read correctly after the lessons, and the longest that a lesson took."""
+def _taught_and_tested(reader, data, lessons, tests, strays):
+    """After the lessons: whether each test sample is read correctly, the share of `strays` that are taken for a taught
+    sign with over 50% confidence, and the longest that a lesson took."""
     learner, slowest = reader.fork(), 0
     for label in dict.fromkeys(sample.label for sample in lessons):
         signs = [_as_shown(data, sample) for sample in lessons if sample.label == label]
@@ -23,7 +25,9 @@ def _taught_and_tested(reader, data, lessons, tests):
             learner.teach(label, signs)
             learner.classifier.read(signs[0])
         slowest = max(slowest, seconds[0])
-    return np.array([learner.classifier.read(_as_shown(data, s)).label == s.label for s in tests]), slowest
+    right = np.array([learner.classifier.read(_as_shown(data, s)).label == s.label for s in tests])
+    guesses = [learner.classifier.read(stray) for stray in strays]
+    return right, np.mean([guess.is_taught and guess.confidence > 0.5 for guess in guesses]), slowest
 
 
 def _as_shown(data, sample):
@@ -32,7 +36,9 @@ def _as_shown(data, sample):
 
 
 def letters(sources=("lee", "aslnow"), seeds=(1, 2)):
-    data = dataset("letters")
+    data, finder = dataset("letters"), Recognizer()
+    readings = [finder.recognize(photo) for _, photo in non_letters("test")]
+    strays = [Landmarks.from_hand(hands_by_prominence(r.points)[0, :, :3]) for r in readings if r.top]
     for seed in seeds:
         withheld = sorted(random.Random(seed).sample(STATIC, 6))
         for source in sources:
@@ -45,34 +51,19 @@ def letters(sources=("lee", "aslnow"), seeds=(1, 2)):
             for draw in map(random.Random, range(_DRAWS)):
                 lessons = [s for label in withheld for s in draw.sample([s for s in own if s.label == label], 5)]
                 tests = [sample for sample in own if sample not in lessons]
-                right, slowest = _taught_and_tested(reader, data, lessons, tests)
+                right, misled, slowest = _taught_and_tested(reader, data, lessons, tests, strays)
                 is_new = np.array([sample.label in withheld for sample in tests])
-                scores.append([right[is_new].mean(), right[~is_new].mean(), right.mean(), slowest])
-            figures = dict(zip(("taught", "built_in", "all", "seconds"), np.mean(scores, 0), strict=True))
+                scores.append([right[is_new].mean(), right[~is_new].mean(), misled, slowest])
+            figures = dict(
+                zip(("taught", "built_in", "non_letters_as_taught", "seconds"), np.mean(scores, 0), strict=True)
+            )
             report(f"withheld {''.join(withheld)}, {source}", declined_before=declined, **figures)
-
-
-def not_spelling():
-    """Hands from the middle of ordinary signs. Many are letter shapes, so 100% would be wrong too."""
-    data, reader = dataset("wlasl100"), Recognizer()
-    declined = []
-    for sample in data.samples:
-        points = data.landmarks(sample).points
-        hands = both_hands(points)[raised_hands(points)]
-        if len(hands):
-            declined.append(not reader.classifier.read(Landmarks.from_hand(hands[len(hands) // 2, :, :3])).is_known)
-    report("hands in ordinary signing", declined=np.mean(declined), hands=len(declined))
 
 
 def words():
     data, reader = dataset("karsl6"), Recognizer("asl-words")
-    guesses = [reader.classifier.read(data.landmarks(sample)) for sample in data.samples]
-    confident = np.mean([guess.confidence > 0.5 for guess in guesses])
-    report(
-        "Arabic signs shown to asl-words",
-        declined=np.mean([not g.is_known for g in guesses]),
-        over_half_confident=confident,
-    )
+    others = dataset("karsl70")
+    strays = [others.landmarks(sample) for sample in others.samples]
     scores = []
     for signer in data.signers:
         by_day = {}
@@ -82,7 +73,8 @@ def words():
         for first in (0, -1):
             days = [sorted(takes.values(), key=len)[-2:] for takes in by_day.values()]
             lessons = [sample for pair in days for sample in random.Random(0).sample(pair[first], 5)]
-            right, slowest = _taught_and_tested(reader, data, lessons, [s for pair in days for s in pair[-1 - first]])
-            scores.append(right.mean())
+            tests = [sample for pair in days for sample in pair[-1 - first]]
+            right, misled, slowest = _taught_and_tested(reader, data, lessons, tests, strays)
+            scores.append([right.mean(), misled])
             report(f"karsl6 taught, signer {signer}", accuracy=right.mean(), seconds=slowest)
-    report("karsl6 taught, mean", accuracy=np.mean(scores))
+    report("karsl6 taught, mean", **dict(zip(("accuracy", "other_signs_as_taught"), np.mean(scores, 0), strict=True)))

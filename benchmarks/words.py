@@ -14,9 +14,9 @@ from tests.support import recordings
 
 TABLE = [
     ("motion", "wlasl100", "signer", {}),
-    ("bilstm", "wlasl100", "signer", {"epochs": 16}),
+    ("bilstm", "wlasl100", "signer", {}),
     ("motion", "karsl6", "signer", {}),
-    ("bilstm", "karsl6", "signer", {"epochs": 16}),
+    ("bilstm", "karsl6", "signer", {}),
     ("c3d-small", "karsl6", "signer", {}),
     ("c3d-small", "karsl6", "official", {}),
 ]

@@ -10,8 +10,9 @@ import numpy as np
 
 from handspan.datasets import DatasetWriter, open_dataset
 from handspan.landmarks import Landmarks
-from handspan.landmarks.activity import hands_by_prominence
-from handspan.landmarks.points import LEFT_HAND
+from handspan.landmarks.activity import body_frame, hands_by_prominence, noses, raised_hands
+from handspan.landmarks.points import LEFT_HAND, POSE, both_hands
+from handspan.landmarks.skeleton import INDEX_TIP, WRISTS
 from handspan.networks import preset, varied
 from handspan.training.runs import create_run, plan_run
 from handspan.training.trainer import execute_run
@@ -41,7 +42,8 @@ def pair(first, second, offset):
 
 def make_dataset(name, rows):
     """`rows` are (label, signer, landmarks or one hand), with a take as an optional fourth."""
-    with DatasetWriter(name, "still") as writer:
+    are_clips = isinstance(rows[0][2], Landmarks) and rows[0][2].scope == "body"
+    with DatasetWriter(name, "clip" if are_clips else "still") as writer:
         for index, (label, signer, points, *take) in enumerate(rows):
             landmarks = points if isinstance(points, Landmarks) else Landmarks.from_hand(points)
             writer.add(
@@ -75,3 +77,22 @@ def json_lines(*arguments, status=0):
     done = handspan(*arguments, "--json")
     assert done.returncode == status, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def scratching(clip, seed=0):
+    """A real one-handed clip whose hand now stops to rub the nose for a second; None if it never nears the face."""
+    raised = raised_hands(clip.points)
+    side, width = raised.sum(0).argmax(), body_frame(clip)[1]
+    gaps = np.linalg.norm(both_hands(clip.points)[:, side, INDEX_TIP, :2] - noses(clip.points), axis=-1)
+    near = np.flatnonzero(gaps < 0.45 * width)
+    if len(near) < 8 or raised[:, 1 - side].mean() > 0.1:
+        return None
+    points = clip.points[np.r_[: near[0], [near[len(near) // 2]] * 30, near[-1] : len(clip)]]
+    times, hand = np.arange(len(points), dtype=np.float32) / 30, both_hands(points)[:, side]
+    spot, sway = np.random.default_rng(seed).normal(0, 0.025 * width, (2, 2))
+    to_the_nose = noses(points[near[0]]) + spot - hand[near[0], INDEX_TIP, :2]
+    pull = np.interp(times - times[near[0]], [-0.25, 0, 1, 1.25], [0, 1, 1, 0])[:, None]
+    shift = pull * (to_the_nose + np.sin(2 * np.pi * 3 * times)[:, None] * sway)
+    hand[..., :2] += shift[:, None]
+    points[:, POSE.start + WRISTS[side], :2] += shift
+    return Landmarks(points, times)

@@ -3,9 +3,11 @@
 import csv
 import os
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from handspan.landmarks import Landmarks
@@ -19,6 +21,20 @@ WLASL, KARSL, FORMATS = DATA / "words" / "wlasl100", DATA / "words" / "karsl6", 
 
 def photos(source, letter):
     return sorted((PHOTOS / source / letter).glob("*.jpg"))
+
+
+@cache
+def non_letters(part):
+    """(shape, photo) of hands that make no letter, cut from the word videos. The shapes are model-labelled."""
+
+    def photo(row):
+        frames = read_video(DATA / "words" / row["video"])
+        pixels = next(pixels for time, pixels in frames if time > float(row["seconds"]) - 0.002)
+        x, y, side = (float(row[column]) * len(pixels) for column in ("x", "y", "side"))
+        return cv2.getRectSubPix(pixels, (round(side), round(side)), (x, y))
+
+    with Path(__file__).with_name("non_letters.csv").open(encoding="utf-8") as file:
+        return [(row["shape"], photo(row)) for row in csv.DictReader(file) if row["part"] == part]
 
 
 def write_video(path, frames, codec="libx264", rotation=0, options=None, format=None):
@@ -81,8 +97,6 @@ def clips_of_signer(signer, count):
 
 def joined(clips):
     """Their frames one after another at one size, and each clip's start and end."""
-    import cv2
-
     frames, spans = [], []
     for _, file in clips:
         start = frames[-1][0] + 1 / 30 if frames else 0
@@ -101,6 +115,14 @@ def takes(source):
         for label, _, *values in list(csv.reader(file))[1:]:
             rows.setdefault(label, []).append(np.array(values, np.float32).reshape(21, 2))
     return {label: np.stack(hands) for label, hands in rows.items()}
+
+
+def played(recognizer, clip):
+    """The reading of a tracked clip, frame by frame."""
+    with recognizer.stream() as stream:
+        for points, time in zip(clip.points, clip.times.tolist(), strict=True):
+            stream.feed_points(points, time)
+        return stream.finish()
 
 
 def spell(recognizer, hands, fps):
