@@ -50,8 +50,8 @@ def show() -> None:
             st.subheader("Calibration")
             charts.reliability(run.test["reliability"])
             st.caption(
-                "Below the dotted line it is too sure of itself. Expected calibration error: "
-                f"{run.test['calibration_error']:.1%}."
+                "Below the dotted line it is too sure of itself. Above it is usual: confidence allows for unknown "
+                f"signs, and this test has none. Expected calibration error: {run.test['calibration_error']:.1%}."
             )
     if run.folder and dataset and dataset.kind == "clip":
         _attention(run.folder, dataset)
