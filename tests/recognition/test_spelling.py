@@ -118,3 +118,9 @@ def test_subtitles_grow_with_the_word_and_keep_labels_as_text():
         == "1\n00:00:00,400 --> 00:00:01,200\nH\n\n2\n00:00:01,200 --> 00:00:03,500\nHI\n"
     )
     assert subtitles(segments[2:], "vtt") == "WEBVTT\n\n1\n01:01:01.000 --> 01:01:03.500\n&lt;b&gt;--&gt;\n"
+
+
+def test_subtitles_mark_a_word_from_its_first_doubtful_sign():
+    signs = [("H", 0.9, True), ("E", 0.4, False), ("Y", 0.9, False), ("book", 0.5, True), ("drink", 0.2, True)]
+    segments = [Segment(label, at, at + 0.5, sure, [], starts) for at, (label, sure, starts) in enumerate(signs)]
+    assert subtitles(segments, "srt").splitlines()[2::4] == ["H", "HE (?)", "HEY (?)", "book", "drink (?)"]

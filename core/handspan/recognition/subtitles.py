@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterator, Sequence
 
 from handspan.errors import HandspanError
-from handspan.recognition.results import Segment
+from handspan.recognition.results import DOUBTFUL, Segment
 
 SUBTITLE_FORMATS = ("srt", "vtt")
 _LINGER_SECONDS = 1.5
@@ -23,13 +23,14 @@ def subtitles(segments: Sequence[Segment], format: str) -> str:
 
 
 def _cues(segments: Sequence[Segment]) -> Iterator[tuple[float, float, str]]:
-    word = ""
+    word, is_doubtful = "", False
     for segment, following in zip(segments, [*segments[1:], None], strict=False):
         word = segment.label if segment.starts_word else (word + segment.label)[-40:]
+        is_doubtful = segment.confidence < DOUBTFUL or (is_doubtful and not segment.starts_word)
         end = segment.end + _LINGER_SECONDS
         if following:
             end = min(end, following.start) if following.starts_word else following.start
-        yield segment.start, max(end, segment.start + 0.001), word
+        yield segment.start, max(end, segment.start + 0.001), f"{word} (?)" if is_doubtful else word
 
 
 def _clock(seconds: float, mark: str) -> str:
