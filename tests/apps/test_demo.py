@@ -133,6 +133,7 @@ def test_a_doubtful_word_looks_doubtful_and_is_still_plain_text(server, real, wo
         result = upload(page, file).locator(".hs-result")
         expect(result.locator(".hs-doubt")).to_have_text(reading.text)
         expect(result).to_have_text(reading.text)
+        expect(page.locator(".hs-timeline .hs-doubt")).to_have_text(reading.text)
 
 
 def test_a_model_published_meanwhile_is_offered_and_shows_arabic(server, clips, karsl_copy, chromium, monkeypatch):

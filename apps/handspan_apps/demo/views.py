@@ -59,7 +59,8 @@ def _picture(reading: Reading, file: Path) -> str:
 def _timeline(reading: Reading) -> str:
     length = max(reading.duration or 0, 1e-3)
     marks = "".join(
-        f'<bdi style="left:{s.start / length:.2%};width:{(s.end - s.start) / length:.2%}" '
+        f'<bdi class="{"hs-doubt" if s.confidence < DOUBTFUL else ""}" '
+        f'style="left:{s.start / length:.2%};width:{(s.end - s.start) / length:.2%}" '
         f'title="{escape(s.label)}: {s.start:.1f} to {s.end:.1f} s, {s.confidence:.0%}">{escape(s.label)}</bdi>'
         for s in reading.segments
     )
