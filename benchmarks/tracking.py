@@ -19,7 +19,7 @@ from handspan.landmarks.activity import hand_size
 from handspan.landmarks.fast.networks import precision
 from handspan.landmarks.points import both_hands, is_present
 from handspan.media import read_picture
-from handspan.recognition.following import signing_hand
+from handspan.recognition.hand_selection import signing_hand
 from tests.support import recordings
 from tests.support.made import handspan
 

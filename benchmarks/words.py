@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.common import dataset, never_seeing, report, stopwatch, trained
 from handspan import Recognizer
 from handspan.datasets import fold_count
-from handspan.training.inputs import sample_input
-from handspan.training.model import Model
+from handspan.models.inputs import sample_input
+from handspan.models.model import Model
 from tests.support import recordings
 
 TABLE = [

@@ -41,15 +41,15 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
     from handspan_apps.dashboard import dashboard_app, preload
     from handspan_apps.demo import page
     from handspan_apps.demo.live import LiveServer
-    from handspan_apps.demo.shelf import ModelShelf
+    from handspan_apps.demo.model_cache import ModelCache
     from handspan_apps.demo.uploads import Uploads
     from handspan_apps.guard import Guard
 
     torch.set_num_threads(1)  # visitors are what runs in parallel
-    shelf = ModelShelf(model, device, tracker, ACCESS.is_public)
+    models = ModelCache(model, device, tracker, ACCESS.is_public)
     inbox = Uploads(uploads)
     dashboard = dashboard_app()
-    demo = page.build(shelf, inbox)
+    demo = page.build(models, inbox)
     demo.launch(
         server_name=f"[{host}]" if ":" in host else host,
         server_port=port,
@@ -70,7 +70,7 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
             "lifespan": dashboard.lifespan(),
             "middleware": [Middleware(Guard, access=ACCESS, has_room_for_upload=inbox.has_room)],
             "routes": [
-                WebSocketRoute("/handspan/live", LiveServer(shelf).visit),
+                WebSocketRoute("/handspan/live", LiveServer(models).connect),
                 Mount("/handspan/static", StaticFiles(directory=_STATIC)),
                 Route("/dashboard", lambda request: RedirectResponse("/dashboard/")),
                 Mount("/dashboard", dashboard),
@@ -81,6 +81,6 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
     print(f"Handspan is at {address}, and its dashboard at {address}/dashboard. Press Ctrl+C to stop.", flush=True)
     if ACCESS.is_public and not os.environ.get("HANDSPAN_TOKEN"):
         print(f"The dashboard is locked for visitors. The owner's token is {ACCESS.token}", flush=True)
-    shelf.warm_up()
+    models.warm_up()
     preload()
     demo.block_thread()

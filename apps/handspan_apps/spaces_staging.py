@@ -10,8 +10,8 @@ import handspan
 import handspan_apps
 from handspan import workspace
 from handspan.errors import HandspanError
-from handspan.training.catalog import DEFAULT_MODEL, find_model
-from handspan.training.publishing import publish
+from handspan.models.catalog import DEFAULT_MODEL, find_model
+from handspan.models.publishing import publish
 
 # The newest that ZeroGPU lists.
 ZERO_GPU_TORCH, ZERO_GPU_PYTHON = "2.11.0", "3.12"

@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from handspan.training.publishing import publish
+from handspan.models.publishing import publish
 from tests.support import serving
 from tests.support.made import handspan, run
 from tests.support.serving import browser, open_demo, part, upload

@@ -8,11 +8,11 @@ from handspan.datasets import open_dataset
 from handspan.landmarks import Landmarks
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE
 from handspan.landmarks.skeleton import MIRROR_ORDER
+from handspan.models.inputs import sample_input
+from handspan.models.weights import read_pretrained
 from handspan.networks import PRESETS, build_network, completed, preset, varied
 from handspan.networks.c3d import CHECKPOINTS
 from handspan.studies.definitions import BUILT_IN
-from handspan.training.checkpoints import read_pretrained
-from handspan.training.inputs import sample_input
 from tests.support.made import hand, run
 
 RECIPES = {recipe.name: recipe for recipe in (*(row.recipe for row in PRESETS.values()), *BUILT_IN["words"].variants)}

@@ -8,8 +8,8 @@ from handspan.datasets import open_dataset
 from handspan.datasets.examples import examples_from_json, examples_to_json
 from handspan.datasets.importing import import_sources
 from handspan.landmarks import Landmarks
-from handspan.recognition.practice import Practice
-from handspan.training.publishing import publish, stored_examples
+from handspan.learning.practice import Practice
+from handspan.models.publishing import publish, stored_examples
 from tests.support.made import hand, hands_of, pair
 
 

@@ -9,9 +9,9 @@ import torch
 from handspan import HandspanError, Recognizer
 from handspan.datasets import open_dataset
 from handspan.datasets.writer import delete
+from handspan.models.inputs import sample_input
 from handspan.sharing.archives import pack, unpack
 from handspan.sharing.onnx_export import export_onnx
-from handspan.training.inputs import sample_input
 from handspan.training.runs import read_run
 from tests.support.made import run, small_dataset
 

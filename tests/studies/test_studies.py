@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from handspan import HandspanError
+from handspan.models.config import RunConfig
 from handspan.networks import preset, varied
 from handspan.studies.comparisons import difference, judge, leaderboard
 from handspan.studies.definitions import Claim, Definition, Plan, beats, parse_definition
@@ -20,7 +21,7 @@ from handspan.studies.planning import create_study
 from handspan.studies.records import Study, bundled_studies, read_study
 from handspan.studies.running import cancel_study, run_study, start_study
 from handspan.studies.tables import differing_settings, runs_csv
-from handspan.training.runs import Run, RunConfig, list_runs
+from handspan.training.runs import Run, list_runs
 from handspan.workers import Crashed, run_tasks
 from tests.support.made import COMMAND, small_dataset
 from tests.support.serving import wait_until

@@ -7,12 +7,12 @@ from sklearn import metrics
 
 from handspan import HandspanError, Recognizer
 from handspan.datasets import Sample, open_dataset
+from handspan.models.model import Model
+from handspan.models.publishing import publish, stored_examples
 from handspan.networks import preset, varied
 from handspan.training import loop, trainer
 from handspan.training.evaluation import evaluate
 from handspan.training.metrics import measure
-from handspan.training.model import Model
-from handspan.training.publishing import publish, stored_examples
 from handspan.training.runs import create_run, list_runs, plan_run
 from tests.support.made import hands_of, make_dataset, pair, run, small_dataset
 

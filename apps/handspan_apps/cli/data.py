@@ -70,10 +70,11 @@ def _dataset_row(name: str) -> dict[str, Any]:
 def list_(as_json: AsJson = False) -> None:
     """Show the datasets, models, studies, runs and presets."""
     from handspan.datasets import dataset_names
+    from handspan.models.catalog import published_models
+    from handspan.models.config import read_config
     from handspan.networks import PRESETS
     from handspan.studies.records import list_studies
-    from handspan.training.catalog import published_models
-    from handspan.training.runs import list_runs, read_config
+    from handspan.training.runs import list_runs
 
     def model_row(folder: Path) -> dict[str, Any]:
         config = read_config(folder)

@@ -31,7 +31,7 @@ def publish(
     from handspan import Recognizer
     from handspan.datasets import open_dataset
     from handspan.datasets.examples import examples_from_json
-    from handspan.training import publishing
+    from handspan.models import publishing
 
     recognizer = Recognizer(model, device="cpu")
     if taught:

@@ -25,8 +25,8 @@ def train(
     """Train one run. Repeat the command to resume it."""
     from handspan import networks
     from handspan.datasets import SPLITS, open_dataset
-    from handspan.training import publishing
-    from handspan.training.devices import use_threads
+    from handspan.devices import use_threads
+    from handspan.models import publishing
     from handspan.training.runs import create_run, plan_run
     from handspan.training.trainer import execute_run
 
@@ -72,10 +72,10 @@ def evaluate(
 ) -> None:
     """Score a model on a dataset, leaving out any samples that it was trained on."""
     from handspan.datasets import open_dataset
+    from handspan.devices import choose_device
+    from handspan.models.catalog import find_model, taught_examples
+    from handspan.models.model import Model
     from handspan.training import evaluation
-    from handspan.training.catalog import find_model, taught_examples
-    from handspan.training.devices import choose_device
-    from handspan.training.model import Model
 
     folder, dataset = find_model(model), open_dataset(data)
     if taught_examples(folder):

@@ -18,8 +18,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from handspan.errors import HandspanError
 from handspan.workers import core_count
 from handspan_apps import limits
-from handspan_apps.demo.shelf import ModelShelf
-from handspan_apps.demo.visit import Visit
+from handspan_apps.demo.client import Client
+from handspan_apps.demo.model_cache import ModelCache
 
 _STAMP = struct.Struct("<d")  # before each JPEG: when it was taken, in seconds
 _TRY_LATER, _REFUSED = 1013, 1008
@@ -27,17 +27,17 @@ _MOST_WAITING_COMMANDS = 8
 
 
 class LiveServer:
-    def __init__(self, shelf: ModelShelf) -> None:
-        self._shelf = shelf
+    def __init__(self, models: ModelCache) -> None:
+        self._models = models
         self._readers = ThreadPoolExecutor(core_count(), "live")
         self._visitors = 0
 
-    async def visit(self, socket: WebSocket) -> None:
+    async def connect(self, socket: WebSocket) -> None:
         await socket.accept()
         if self._visitors >= limits.MAX_VISITORS:
             return await socket.close(_TRY_LATER, f"The server is full, with {limits.MAX_VISITORS} visitors.")
         self._visitors += 1
-        connection = _Connection(socket, Visit(self._shelf), self._readers)
+        connection = _Connection(socket, Client(self._models), self._readers)
         tasks = [asyncio.create_task(job) for job in (connection.listen(), connection.answer())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -51,8 +51,8 @@ class LiveServer:
 
 
 class _Connection:
-    def __init__(self, socket: WebSocket, visit: Visit, readers: ThreadPoolExecutor) -> None:
-        self._socket, self._visit, self._readers = socket, visit, readers
+    def __init__(self, socket: WebSocket, client: Client, readers: ThreadPoolExecutor) -> None:
+        self._socket, self._client, self._readers = socket, client, readers
         self._waiting: deque[bytes] = deque()  # at most one frame; a deque, because two threads take from it
         self._commands: asyncio.Queue[str] = asyncio.Queue(_MOST_WAITING_COMMANDS)
         self._has_work = asyncio.Event()
@@ -88,7 +88,7 @@ class _Connection:
             self._has_work.clear()
             while not self._commands.empty():
                 # Not on the readers' threads: loading a model must not hold up other visitors' frames.
-                await self._reply(asyncio.to_thread(self._visit.command, self._commands.get_nowait()), "error")
+                await self._reply(asyncio.to_thread(self._client.command, self._commands.get_nowait()), "error")
             if self._waiting:
                 await self._reply(loop.run_in_executor(self._readers, self._read_newest), "dropped")
 
@@ -101,7 +101,7 @@ class _Connection:
     def _read_newest(self) -> list[dict[str, Any]]:
         """Chosen only now that a reader is free, so that the wait for one adds no delay."""
         frame = self._take_frame()
-        return self._visit.frame(frame[_STAMP.size :], *_STAMP.unpack_from(frame)) if frame else []
+        return self._client.frame(frame[_STAMP.size :], *_STAMP.unpack_from(frame)) if frame else []
 
     def _is_too_fast(self) -> bool:
         now = time.monotonic()

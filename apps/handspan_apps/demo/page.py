@@ -11,7 +11,7 @@ from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan_apps import limits
 from handspan_apps.demo import views
-from handspan_apps.demo.shelf import ModelShelf
+from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.demo.uploads import Uploads, read_upload
 
 _STATIC = Path(__file__).parent / "static"
@@ -47,17 +47,17 @@ def _refuse_remote_files() -> None:
     Block.async_move_resource_to_block_cache = local_only  # type: ignore[method-assign, assignment]
 
 
-def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
+def build(models: ModelCache, uploads: Uploads) -> gr.Blocks:
     _refuse_remote_files()
 
     def offer(request: gr.Request) -> gr.Dropdown:
-        choices, asked = shelf.choices(), request.query_params.get("model")
-        return gr.Dropdown(choices, value=asked if any(name == asked for _, name in choices) else shelf.default)
+        choices, asked = models.choices(), request.query_params.get("model")
+        return gr.Dropdown(choices, value=asked if any(name == asked for _, name in choices) else models.default)
 
     def recognize(file: str | None, model: str, taught: str) -> tuple[str, None]:
         try:
             with uploads.claimed(file or "") as path:
-                recognizer = shelf.recognizer(str(model))
+                recognizer = models.recognizer(str(model))
                 if taught:
                     scope = SCOPES[recognizer.kind]
                     usable = [example for example in examples_from_json(taught) if example.landmarks.scope == scope]
@@ -68,7 +68,7 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
 
     def chart(model: str) -> str:
         try:
-            return views.chart_html(shelf.recognizer(str(model)), shelf.examples(str(model)))
+            return views.chart_html(models.recognizer(str(model)), models.examples(str(model)))
         except HandspanError as error:
             return views.notice(str(error), "error")
 
@@ -76,7 +76,12 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
         with gr.Row(elem_classes="hs-top-row"):
             gr.HTML(_HEADER, apply_default_css=False, elem_id="header")
             model = gr.Dropdown(
-                shelf.choices(), value=shelf.default, label="Model", filterable=False, container=False, elem_id="model"
+                models.choices(),
+                value=models.default,
+                label="Model",
+                filterable=False,
+                container=False,
+                elem_id="model",
             )
         with gr.Tab("Camera"):
             gr.HTML(
@@ -94,7 +99,7 @@ def build(shelf: ModelShelf, uploads: Uploads) -> gr.Blocks:
         quiet: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
         tell_camera = "name => import('/handspan/static/live.js').then(live => live.chooseModel(name))"
         demo.load(offer, None, model, **quiet).then(None, model, js=tell_camera)
-        model.focus(lambda: gr.Dropdown(shelf.choices()), None, model, **quiet)
+        model.focus(lambda: gr.Dropdown(models.choices()), None, model, **quiet)
         model.change(None, model, js=tell_camera)
         gr.on([signs_tab.select, model.change], chart, model, signs, **quiet)
         upload.upload(

@@ -4,14 +4,10 @@ from typing import Self
 
 import numpy as np
 
-from handspan.errors import HandspanError
 from handspan.landmarks.points import Landmarks, Points, Scope
 
 # Not imported from handspan.media: datasets and training must load without any decoder installed.
 Pixels = np.ndarray
-
-TRACKERS = ("openvino", "mediapipe")
-DEFAULT_TRACKER = "openvino"
 
 
 class Tracker(ABC):
@@ -45,19 +41,3 @@ class Tracker(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def checked_tracker(name: str) -> str:
-    if name.lower() not in TRACKERS:
-        raise HandspanError(f"There is no tracker called {name!r}; choose {' or '.join(TRACKERS)}.")
-    return name.lower()
-
-
-def open_tracker(scope: Scope = "hands", name: str = DEFAULT_TRACKER) -> Tracker:
-    if checked_tracker(name) == "openvino":
-        from handspan.landmarks.fast import body_tracker, hand_tracker
-
-        return hand_tracker.HandTracker() if scope == "hands" else body_tracker.BodyTracker()
-    from handspan.landmarks import mediapipe_tracker
-
-    return mediapipe_tracker.HandTracker() if scope == "hands" else mediapipe_tracker.BodyTracker()

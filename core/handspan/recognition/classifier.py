@@ -13,10 +13,10 @@ from handspan.labels import checked_label, identity
 from handspan.landmarks import Landmarks, Points
 from handspan.landmarks.activity import are_together, hands_by_prominence, signing_part
 from handspan.landmarks.points import both_hands, is_present
+from handspan.models.model import Model
 from handspan.networks.hand_geometry import describe_hands
-from handspan.recognition.lessons import Lessons
+from handspan.recognition.few_shot import FewShot
 from handspan.recognition.results import Guess
-from handspan.training.model import Model
 
 MAX_TAUGHT_EXAMPLES, MAX_TAUGHT_FRAMES = 500, 9000
 
@@ -25,7 +25,7 @@ class Classifier:
     def __init__(self, model: Model, examples: Iterable[Example] = ()) -> None:
         self.model = model
         self.examples: list[Example] = []
-        self._lessons = Lessons(model.labels, model.calibration)
+        self._few_shot = FewShot(model.labels, model.calibration)
         self.teach(examples)
 
     @property
@@ -36,7 +36,7 @@ class Classifier:
         """A guess for each hand in one frame, with that hand; or one guess for both, if they make a sign together."""
         hands = both_hands(points)
         hands = hands[is_present(hands)]
-        if (self.model.network.hands == 2 or self._lessons.has_pairs) and are_together(points):
+        if (self.model.network.hands == 2 or self._few_shot.has_pairs) and are_together(points):
             (pair,) = self._guesses([Landmarks.from_still(points)])
             if pair.is_known or self.model.network.hands == 2:
                 return [(pair, None)]
@@ -62,12 +62,12 @@ class Classifier:
         if sum(len(example.landmarks) for example in (*self.examples, *accepted)) > MAX_TAUGHT_FRAMES:
             raise HandspanError(f"That is more than the limit of {MAX_TAUGHT_FRAMES:,} taught frames; train a model.")
         for example in accepted:
-            self._lessons.add(example.label, self._untaught([example.landmarks])[0])
+            self._few_shot.add(example.label, self._untaught([example.landmarks])[0])
         self.examples += accepted
 
     def lookalike(self, label: str, signs: Sequence[Landmarks]) -> str | None:
         """Another sign that most of these examples of `label` are too close to, if there is one."""
-        rivals = [self._lessons.rival(label, guess) for guess in self._untaught(signs)]
+        rivals = [self._few_shot.rival(label, guess) for guess in self._untaught(signs)]
         return next((rival for rival in rivals if rival and rivals.count(rival) > len(rivals) / 2), None)
 
     def check_teachable(self) -> None:
@@ -85,7 +85,7 @@ class Classifier:
             raise HandspanError("No hand was found in the example.")
 
     def _guesses(self, signs: Sequence[Landmarks]) -> list[Guess]:
-        return [self._lessons.revised(guess) for guess in self._untaught(signs)]
+        return [self._few_shot.revised(guess) for guess in self._untaught(signs)]
 
     def _untaught(self, signs: Sequence[Landmarks]) -> list[Guess]:
         guesses = self._scored([self.model.network.prepare(sign) for sign in signs])

@@ -6,17 +6,17 @@ import numpy as np
 
 from handspan.datasets.examples import Example
 from handspan.datasets.store import SCOPES, Kind
+from handspan.devices import choose_device
 from handspan.errors import HandspanError
 from handspan.labels import STROKES
 from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, checked_tracker, open_tracker
 from handspan.media import is_picture, read_picture, read_video
+from handspan.models.catalog import DEFAULT_MODEL, find_model, taught_examples
+from handspan.models.model import Model
 from handspan.recognition.classifier import Classifier
-from handspan.recognition.following import signing_hand
+from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Reading
 from handspan.recognition.stream import Stream
-from handspan.training.catalog import DEFAULT_MODEL, find_model, taught_examples
-from handspan.training.devices import choose_device
-from handspan.training.model import Model
 
 Source = str | Path | np.ndarray
 

@@ -7,9 +7,9 @@ import numpy as np
 from handspan.landmarks import Points, Tracker
 from handspan.media.cuts import CutFinder
 from handspan.recognition.classifier import Classifier
+from handspan.recognition.decoders.letters import LetterDecoder
+from handspan.recognition.decoders.words import WordDecoder
 from handspan.recognition.results import Reading, Segment, Status, best_five, text_of
-from handspan.recognition.signing import SignDecoder
-from handspan.recognition.spelling import SpellingDecoder
 
 # Seen in fewer frames than this, a hand was probably a tracker's slip.
 _FEWEST_SIGHTINGS = 7
@@ -20,11 +20,9 @@ class Stream:
 
     def __init__(self, classifier: Classifier, tracker: Tracker) -> None:
         self.classifier, self._tracker = classifier, tracker
-        self.decoder = (
-            SpellingDecoder(classifier) if classifier.model.config.kind == "still" else SignDecoder(classifier)
-        )
+        self.decoder = LetterDecoder(classifier) if classifier.model.config.kind == "still" else WordDecoder(classifier)
         # In an edited video, one sign may follow another with no rest at all.
-        self._cuts = CutFinder() if isinstance(self.decoder, SignDecoder) else None
+        self._cuts = CutFinder() if isinstance(self.decoder, WordDecoder) else None
         self._time, self._frames, self._sightings = 0.0, 0, 0
         self._votes: Counter[str] = Counter()
 

@@ -15,8 +15,8 @@ from handspan.datasets.importing.files import check_archive_size, is_clutter
 from handspan.datasets.store import EDITS, FRAMES, INFO, SAMPLES
 from handspan.datasets.writer import writable_folder
 from handspan.errors import HandspanError
-from handspan.training.catalog import MODEL_FILES, find_model
-from handspan.training.runs import WEIGHTS, read_config
+from handspan.models.catalog import MODEL_FILES, find_model
+from handspan.models.config import WEIGHTS, read_config
 
 _KNOWN = re.compile("|".join([*map(re.escape, (INFO, SAMPLES, FRAMES, EDITS, *MODEL_FILES)), r"pixels/[0-9a-f]+\.jpg"]))
 
@@ -84,8 +84,8 @@ def _place(staged: Path, name: str, is_renamed: bool) -> Path:
         for sample in dataset.samples[-1:]:
             dataset.landmarks(sample)
         return writable_folder(name)
-    from handspan.training.model import Model
-    from handspan.training.publishing import free_place
+    from handspan.models.model import Model
+    from handspan.models.publishing import free_place
 
     Model.load(staged)
     is_run = read_config(staged).name == name and not is_renamed

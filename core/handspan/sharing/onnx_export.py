@@ -16,9 +16,9 @@ from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.landmarks.points import no_points
+from handspan.models.catalog import find_model, taught_examples
+from handspan.models.model import Model, network_outputs
 from handspan.storage import write_atomically
-from handspan.training.catalog import find_model, taught_examples
-from handspan.training.model import Model, network_outputs
 
 _TOLERANCE = 1e-3
 _OUTPUTS = {

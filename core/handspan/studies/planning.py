@@ -9,11 +9,12 @@ from pathlib import Path
 from handspan import workspace
 from handspan.datasets import DEFAULT_DATASET, default_split, fold_count, open_dataset, split_dataset
 from handspan.errors import HandspanError
+from handspan.models.config import RunConfig, slug
 from handspan.networks import build_network, varied
 from handspan.storage import write_json
 from handspan.studies.definitions import Definition
 from handspan.studies.records import STUDY
-from handspan.training.runs import RunConfig, create_run, plan_run, read_run, slug
+from handspan.training.runs import create_run, plan_run, read_run
 
 MAX_RUNS = 10_000
 
@@ -65,8 +66,8 @@ def estimate_seconds(configs: list[RunConfig], jobs: int, device: str = "auto") 
     waiting = [config for config in configs if read_run(workspace.runs_folder() / config.name).state != "finished"]
     if not waiting:
         return 0
+    from handspan.devices import choose_device
     from handspan.training.batches import epoch_size
-    from handspan.training.devices import choose_device
     from handspan.training.loop import Fit
 
     dataset = waiting[0].open_dataset()

@@ -11,10 +11,11 @@ import numpy as np
 
 from handspan import workspace
 from handspan.errors import HandspanError
+from handspan.models.config import RunConfig
 from handspan.processes import is_owned
 from handspan.storage import read_json, write_json
 from handspan.studies.definitions import Claim
-from handspan.training.runs import History, Run, RunConfig, read_run
+from handspan.training.runs import History, Run, read_run
 
 STUDY, CANCEL = "study.json", "cancel"
 _KEPT_EPOCHS = 30

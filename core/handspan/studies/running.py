@@ -9,11 +9,12 @@ from pathlib import Path
 
 from handspan import workspace
 from handspan.errors import HandspanError
+from handspan.models.config import read_config
 from handspan.networks import family
 from handspan.processes import owner_lock, start_owner
 from handspan.storage import write_json
 from handspan.studies.records import CANCEL, Study, read_study
-from handspan.training.runs import PROGRESS, read_config
+from handspan.training.runs import PROGRESS
 from handspan.workers import Crashed, core_count, run_tasks
 
 
@@ -53,7 +54,7 @@ def run_study(
 
 def _train(name: str, home: Path, study: str, device: str, threads: int) -> str:
     """In a worker. Returns what makes every run impossible there, if anything does."""
-    from handspan.training.devices import choose_device, use_threads
+    from handspan.devices import choose_device, use_threads
     from handspan.training.trainer import execute_run
 
     os.environ["HANDSPAN_HOME"] = str(home)

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from handspan.datasets import Sample
 from handspan.labels import STROKES
+from handspan.models.inputs import Inputs
 from handspan.networks import Recipe
 from handspan.networks.base import Network
-from handspan.training.inputs import Inputs
 
 # Beyond this many, one signer's samples of one sign are mostly neighbouring frames, and add no weight.
 _USEFUL_REPEATS = 30

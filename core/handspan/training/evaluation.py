@@ -7,9 +7,9 @@ import torch
 from handspan.datasets import Dataset, Sample
 from handspan.errors import HandspanError
 from handspan.labels import identity
-from handspan.training.inputs import Inputs
+from handspan.models.inputs import Inputs
+from handspan.models.model import Model, marks
 from handspan.training.metrics import measure
-from handspan.training.model import Model, marks
 
 
 def score_samples(model: Model, dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Any]:

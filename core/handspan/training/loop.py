@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from handspan.datasets import Dataset, Sample
+from handspan.devices import mixed_precision
+from handspan.models.inputs import Inputs
 from handspan.networks import Recipe
 from handspan.networks.base import Network
 from handspan.training.batches import Batches
 from handspan.training.checkpoints import load_checkpoint, save_checkpoint
-from handspan.training.devices import mixed_precision
-from handspan.training.inputs import Inputs
 from handspan.training.optimizers import build_optimizer, learning_rate
 from handspan.training.runs import History
 

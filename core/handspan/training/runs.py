@@ -1,67 +1,22 @@
 """A run is a folder, named after what it trains, so that asking for the same run again finds it."""
 
-import hashlib
-import json
-import re
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from handspan import workspace
-from handspan.datasets import Dataset, Kind, default_split, open_dataset, split_dataset
+from handspan.datasets import Dataset, default_split, split_dataset
 from handspan.errors import HandspanError
+from handspan.models.config import CONFIG, RESULT, RunConfig, read_config
 from handspan.networks import Recipe, completed, family
 from handspan.processes import is_owned
 from handspan.storage import read_json, write_json
 
-CONFIG, PROGRESS, RESULT, WEIGHTS = "config.json", "progress.json", "result.json", "model.safetensors"
+PROGRESS = "progress.json"
 
 History = dict[str, list[float]]  # a figure's name -> its value after each epoch
 State = Literal["queued", "running", "finished", "interrupted", "cancelled", "diverged", "crashed", "damaged"]
-
-
-def slug(*texts: str) -> str:
-    """A folder name from users' text."""
-    return "-".join(filter(None, (re.sub(r"[\W_]+", "-", text)[:20].strip("-") for text in texts)))
-
-
-@dataclass(frozen=True)
-class RunConfig:
-    recipe: Recipe
-    kind: Kind
-    labels: list[str]
-    dataset: str
-    dataset_version: dict[str, Any]
-    dataset_fingerprint: str
-    trackers: list[str]
-    split: str
-    fold: int = 0
-    seed: int = 0
-    init: str = ""
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> "RunConfig":
-        return replace(cls(**content), recipe=Recipe(**content["recipe"]))
-
-    @property
-    def name(self) -> str:
-        digest = hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:8]
-        return slug(self.recipe.name, Path(self.dataset).name, digest)
-
-    def open_dataset(self) -> Dataset:
-        """As it was when the run was planned."""
-        dataset = open_dataset(self.dataset, self.dataset_version)
-        if dataset.fingerprint != self.dataset_fingerprint:
-            raise HandspanError(f"The dataset {dataset.name} has been replaced since this run was planned.")
-        return dataset
-
-
-def read_config(folder: Path) -> RunConfig:
-    try:
-        return RunConfig.from_json(read_json(folder / CONFIG))
-    except (KeyError, TypeError) as error:
-        raise HandspanError(f"{folder / CONFIG} is damaged.") from error
 
 
 def plan_run(
@@ -79,7 +34,7 @@ def plan_run(
     split_dataset(dataset.samples, split, fold)
     settings = network.settings_for_data(dataset) | recipe.settings
     if init:
-        from handspan.training.checkpoints import read_pretrained
+        from handspan.models.weights import read_pretrained
 
         settings |= network.settings_for(read_pretrained(init))
     return RunConfig(

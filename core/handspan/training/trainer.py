@@ -12,19 +12,20 @@ import torch
 
 from handspan.datasets import Sample, split_dataset
 from handspan.datasets.splits import strangers_part, without
+from handspan.devices import choose_device, has_bfloat16
 from handspan.errors import HandspanError
+from handspan.models.calibration import summarise
+from handspan.models.config import RESULT, WEIGHTS, read_config
+from handspan.models.inputs import Inputs
+from handspan.models.model import Model, marks, run_network
+from handspan.models.weights import read_pretrained, read_tensors, write_tensors
 from handspan.networks import build_network
 from handspan.networks.base import Network
 from handspan.processes import owner_lock
 from handspan.storage import write_json
-from handspan.training.calibration import summarise
-from handspan.training.checkpoints import read_pretrained, read_tensors, write_tensors
-from handspan.training.devices import choose_device, has_bfloat16
 from handspan.training.evaluation import score_samples
-from handspan.training.inputs import Inputs
 from handspan.training.loop import Diverged, Fit
-from handspan.training.model import Model, marks, run_network
-from handspan.training.runs import PROGRESS, RESULT, WEIGHTS, History, Run, State, read_config, read_run
+from handspan.training.runs import PROGRESS, History, Run, State, read_run
 
 _REPORT_SECONDS = 0.5
 _MOST_DESCRIBED = 8000

@@ -110,11 +110,11 @@ def _scores(scores: dict[str, Any], dataset: Dataset | None) -> None:
 def _attention(folder: Path, dataset: Dataset) -> None:
     import torch
 
+    from handspan.models.config import read_config
+    from handspan.models.inputs import sample_input
+    from handspan.models.model import Model
     from handspan.networks import family
     from handspan.networks.base import Network
-    from handspan.training.inputs import sample_input
-    from handspan.training.model import Model
-    from handspan.training.runs import read_config
 
     if family(read_config(folder).recipe.family).attention is Network.attention:
         return

@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from handspan.training.publishing import publish
+from handspan.models.publishing import publish
 from handspan.training.runs import Run
 from handspan_apps.dashboard.widgets import errors_shown, isolated
 

@@ -4,12 +4,12 @@ import streamlit as st
 
 from handspan.datasets import SPLITS, Dataset, dataset_names, default_split, fold_count, open_dataset
 from handspan.errors import HandspanError
+from handspan.models.config import RunConfig
 from handspan.networks import DEFAULT_PRESETS, PRESETS, Recipe, family, preset
 from handspan.studies.definitions import BUILT_IN, Definition, Plan, compared_with_first, parse_definition
 from handspan.studies.planning import create_study, estimate_seconds, plan_runs
 from handspan.studies.records import Study, list_studies, read_study
 from handspan.studies.running import cancel_study, start_study
-from handspan.training.runs import RunConfig
 from handspan.workers import core_count
 from handspan_apps.dashboard import charts
 from handspan_apps.dashboard.views import publishing, variant_form

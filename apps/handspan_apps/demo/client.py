@@ -13,14 +13,14 @@ from handspan.labels import checked_label
 from handspan.landmarks import Points
 from handspan.landmarks.points import FACE, both_hands
 from handspan.landmarks.skeleton import FINGERS, LINES
+from handspan.learning.practice import Practice
 from handspan.media import read_picture
-from handspan.recognition.collecting import FEWEST_EXAMPLES, MOST_EXAMPLES, Collector
-from handspan.recognition.practice import Practice
+from handspan.models.publishing import publish
+from handspan.recognition.example_capture import FEWEST_EXAMPLES, MOST_EXAMPLES, ExampleCapture
 from handspan.recognition.results import DOUBTFUL, Status, Top
 from handspan.recognition.stream import Stream
-from handspan.training.publishing import publish
 from handspan_apps import limits
-from handspan_apps.demo.shelf import ModelShelf
+from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.drawing import skeleton_svg
 
 Message = dict[str, Any]
@@ -28,15 +28,15 @@ Message = dict[str, Any]
 _REVISABLE_SEGMENTS = 4
 
 
-class Visit:
+class Client:
     _recognizer: Recognizer
     _stream: Stream
 
-    def __init__(self, shelf: ModelShelf) -> None:
-        self._shelf = shelf
+    def __init__(self, models: ModelCache) -> None:
+        self._models = models
         self._model: str | None = None
         self._stamp = -math.inf
-        self._lesson: tuple[str, Collector] | None = None
+        self._teaching: tuple[str, ExampleCapture] | None = None
         self._practice: Practice | None = None
 
     def command(self, text: str) -> list[Message]:
@@ -46,8 +46,8 @@ class Visit:
             handler = {
                 "open": self._open,
                 "load": self._load,
-                "teach": self._start_lesson,
-                "finish": self._finish_lesson,
+                "teach": self._start_teaching,
+                "finish": self._finish_teaching,
                 "forget": self._forget,
                 "save": self._save,
                 "practise": self._practise,
@@ -68,29 +68,29 @@ class Visit:
         reply = {"type": "frame", "time": stamp} | _status_message(status) | self._text_message()
         if self._practice:
             reply["practice"] = self._practice_message(status)
-        if self._lesson:
-            collector = self._lesson[1]
-            collector.feed(status, stamp)
-            reply["lesson"] = {"examples": len(collector.signs), "progress": collector.progress}
-            if collector.is_full:
-                return [reply, *self._finish_lesson("")]
+        if self._teaching:
+            capture = self._teaching[1]
+            capture.feed(status, stamp)
+            reply["lesson"] = {"examples": len(capture.signs), "progress": capture.progress}
+            if capture.is_full:
+                return [reply, *self._finish_teaching("")]
         return [reply]
 
     def _open(self, model: str) -> list[Message]:
         self._model = None
-        self._recognizer = self._shelf.recognizer(model)
+        self._recognizer = self._models.recognizer(model)
         self._model, self._built_in = model, len(self._recognizer.classifier.examples)
         about = {
             "kind": self._recognizer.kind,
             "lines": LINES,
             "fingers": FINGERS,
-            "can_save": not self._shelf.is_public,
+            "can_save": not self._models.is_public,
         }
         return [{"type": "opened", "examples": [FEWEST_EXAMPLES, MOST_EXAMPLES], **about}, *self._stop("")]
 
     def _stop(self, _: str) -> list[Message]:
-        """End any lesson or practice, and count segments from zero again."""
-        self._stream, self._lesson, self._practice = self._recognizer.stream(), None, None
+        """End any teaching or practice, and count segments from zero again."""
+        self._stream, self._teaching, self._practice = self._recognizer.stream(), None, None
         self._sent: object = None
         return [{"type": "restarted"}]
 
@@ -99,20 +99,20 @@ class Visit:
         self._recognizer.classifier.teach(examples_from_json(text))
         return [self._taught_message(known)]
 
-    def _start_lesson(self, label: str) -> list[Message]:
+    def _start_teaching(self, label: str) -> list[Message]:
         label = checked_label(label)
         self._recognizer.classifier.check_teachable()
         messages = self._stop("")
-        self._lesson = label, Collector(self._stream)
+        self._teaching = label, ExampleCapture(self._stream)
         return messages
 
-    def _finish_lesson(self, _: str) -> list[Message]:
-        if not self._lesson or len(self._lesson[1].signs) < FEWEST_EXAMPLES:
+    def _finish_teaching(self, _: str) -> list[Message]:
+        if not self._teaching or len(self._teaching[1].signs) < FEWEST_EXAMPLES:
             raise HandspanError(f"Show the sign at least {FEWEST_EXAMPLES} times first.")
-        (label, collector), known = self._lesson, len(self._recognizer.classifier.examples)
+        (label, capture), known = self._teaching, len(self._recognizer.classifier.examples)
         messages = self._stop("")
         try:
-            lookalike = self._recognizer.teach(label, collector.signs)
+            lookalike = self._recognizer.teach(label, capture.signs)
         except HandspanError as error:
             return [*messages, {"type": "error", "message": str(error)}]
         return [*messages, self._taught_message(known) | {"learned": label, "lookalike": lookalike}]
@@ -123,12 +123,12 @@ class Visit:
     def _forget(self, label: str) -> list[Message]:
         assert self._model
         own = [example for example in self._recognizer.classifier.examples[self._built_in :] if example.label != label]
-        self._recognizer = self._shelf.recognizer(self._model)
+        self._recognizer = self._models.recognizer(self._model)
         self._recognizer.classifier.teach(own)
         return self._stop("")
 
     def _save(self, name: str) -> list[Message]:
-        if self._shelf.is_public:
+        if self._models.is_public:
             raise HandspanError("Models cannot be saved on a public server; download your signs instead.")
         folder = publish(self._recognizer.folder, name, taught=self._recognizer.classifier.examples)
         return [{"type": "saved", "name": folder.name}]
@@ -136,7 +136,7 @@ class Visit:
     def _practise(self, word: str) -> list[Message]:
         assert self._model
         messages = self._stop("")
-        self._practice = Practice(self._stream, self._shelf.examples(self._model), word)
+        self._practice = Practice(self._stream, self._models.examples(self._model), word)
         self._drawn: object = None
         return messages
 

@@ -17,11 +17,11 @@ from handspan.labels import STROKES, identity
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, frames_at, hands_by_prominence, signing_part
 from handspan.landmarks.points import FACE
+from handspan.models.catalog import CARD, EXAMPLES, TAUGHT, taught_examples
+from handspan.models.config import CONFIG, RESULT, WEIGHTS, read_config
+from handspan.models.inputs import Inputs
+from handspan.models.model import Model
 from handspan.storage import read_json, write_json
-from handspan.training.catalog import CARD, EXAMPLES, TAUGHT, taught_examples
-from handspan.training.inputs import Inputs
-from handspan.training.model import Model
-from handspan.training.runs import CONFIG, RESULT, WEIGHTS, read_config
 
 _CANDIDATES_PER_SIGN = 30
 _EXAMPLE_FRAMES = 20

@@ -10,9 +10,9 @@ from handspan.landmarks import Points
 from handspan.landmarks.activity import hand_size, hands_by_prominence
 from handspan.landmarks.skeleton import MIDDLE_KNUCKLE, PALM, WRIST
 from handspan.recognition.classifier import Classifier
-from handspan.recognition.following import signing_hand
+from handspan.recognition.decoders.strokes import SHAPES_ALONG, Stroke, StrokeFinder
+from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Guess, Segment, Status, best_five
-from handspan.recognition.strokes import SHAPES_ALONG, Stroke, StrokeFinder
 
 HOLD_SECONDS = 0.3
 SPACE_SECONDS = 0.8
@@ -30,7 +30,7 @@ _ANOTHER_SHAPE, _RELEASED_SHAPE = 0.22, 0.5
 _LOWERED = 1.2  # hand sizes below the last letter
 
 
-class SpellingDecoder:
+class LetterDecoder:
     def __init__(self, classifier: Classifier) -> None:
         self.segments: list[Segment] = []
         self._classifier = classifier

@@ -6,8 +6,8 @@ import numpy as np
 
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, hand_size, hands_by_prominence
+from handspan.recognition.decoders.words import WordDecoder
 from handspan.recognition.results import Status
-from handspan.recognition.signing import SignDecoder
 from handspan.recognition.stream import Stream
 
 FEWEST_EXAMPLES, MOST_EXAMPLES = 3, 5
@@ -17,7 +17,7 @@ _STEADY_SECONDS = 0.5
 _STEADY_DRIFT = 0.12  # hand sizes
 
 
-class Collector:
+class ExampleCapture:
     def __init__(self, stream: Stream) -> None:
         self.signs: list[Landmarks] = []
         self.progress = 0.0  # towards the next example
@@ -32,7 +32,7 @@ class Collector:
 
     def feed(self, status: Status, time: float) -> None:
         """Call after each frame of the stream."""
-        if isinstance(self._decoder, SignDecoder):
+        if isinstance(self._decoder, WordDecoder):
             self.signs += [self._decoder.closed_sign] if self._decoder.closed_sign else []
             return
         self._ready_at = time + _READY_SECONDS if self._ready_at is None else self._ready_at

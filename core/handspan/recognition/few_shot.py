@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from handspan.labels import identity
+from handspan.models.calibration import Calibration, familiarity
 from handspan.recognition.results import Guess
-from handspan.training.calibration import Calibration, familiarity
 
 # In the units of a description, for stills and for clips:
 _REACH = {"still": 0.68, "clip": 1.1}  # how far a sign may be from its examples
@@ -19,7 +19,7 @@ _HANDICAP = 1.1
 _SHRINKAGE = 0.4
 
 
-class Lessons:
+class FewShot:
     def __init__(self, labels: Sequence[str], calibration: Calibration) -> None:
         self._classes = {label: index for index, label in enumerate(labels)}
         self._prototypes = calibration.prototypes.numpy()

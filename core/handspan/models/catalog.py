@@ -6,7 +6,7 @@ from pathlib import Path
 from handspan import workspace
 from handspan.datasets.examples import Example, examples_from_json
 from handspan.errors import HandspanError
-from handspan.training.runs import CONFIG, RESULT, WEIGHTS, read_run
+from handspan.models.config import CONFIG, RESULT, WEIGHTS
 
 DEFAULT_MODEL = "asl-letters"
 # Optional parts of a model's folder: signs taught on top of it, a typical example of each sign, and its card.
@@ -40,7 +40,7 @@ def find_model(name: str | Path) -> Path:
 
 def _finished(folder: Path) -> Path:
     if not (folder / WEIGHTS).exists():
-        raise HandspanError(f"{folder.name} has no weights: it is {read_run(folder).state}, not a finished run.")
+        raise HandspanError(f"{folder.name} has no weights: it is not a finished run.")
     return folder
 
 

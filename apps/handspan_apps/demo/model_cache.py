@@ -9,16 +9,16 @@ from handspan import Recognizer, workspace
 from handspan.datasets.examples import Example
 from handspan.errors import HandspanError
 from handspan.landmarks import DEFAULT_TRACKER, open_tracker
+from handspan.models.catalog import find_model, published_models, trained_models
+from handspan.models.config import WEIGHTS, read_config
+from handspan.models.publishing import stored_examples
 from handspan.studies.records import runs_in_comparisons
-from handspan.training.catalog import find_model, published_models, trained_models
-from handspan.training.publishing import stored_examples
-from handspan.training.runs import WEIGHTS, read_config
 from handspan_apps.demo.gpu import IS_ZERO_GPU
 
 _LOADED_AT_ONCE = 6
 
 
-class ModelShelf:
+class ModelCache:
     def __init__(self, default: str, device: str, tracker: str | None, is_public: bool) -> None:
         self.is_public = is_public
         self._device, self._tracker = "cpu" if IS_ZERO_GPU else device, tracker

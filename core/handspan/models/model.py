@@ -10,11 +10,11 @@ from torch import Tensor
 
 from handspan.datasets import Sample
 from handspan.errors import HandspanError
+from handspan.models.calibration import Calibration, familiarity
+from handspan.models.config import WEIGHTS, RunConfig, read_config
+from handspan.models.weights import read_tensors, under, write_tensors
 from handspan.networks import build_network
 from handspan.networks.base import Network
-from handspan.training.calibration import Calibration, familiarity
-from handspan.training.checkpoints import read_tensors, under, write_tensors
-from handspan.training.runs import WEIGHTS, RunConfig, read_config
 
 # The chance of "none of these" at which a sign is declined. Made-up hands only resemble real ones, so for stills it is
 # heeded before it is a majority. Clips have their dissent as well.

@@ -43,7 +43,7 @@ class _Frame(NamedTuple):
     pixels: np.ndarray | None
 
 
-class SignDecoder:
+class WordDecoder:
     is_between_words = True
     _start: float | None  # of the sign under way
     _follows_a_sign: bool  # the hands have stayed up since the last one

@@ -1,0 +1,24 @@
+"""Opening a tracker by name. Each loads its libraries only then."""
+
+from handspan.errors import HandspanError
+from handspan.landmarks.points import Scope
+from handspan.landmarks.tracker import Tracker
+
+TRACKERS = ("openvino", "mediapipe")
+DEFAULT_TRACKER = "openvino"
+
+
+def checked_tracker(name: str) -> str:
+    if name.lower() not in TRACKERS:
+        raise HandspanError(f"There is no tracker called {name!r}; choose {' or '.join(TRACKERS)}.")
+    return name.lower()
+
+
+def open_tracker(scope: Scope = "hands", name: str = DEFAULT_TRACKER) -> Tracker:
+    if checked_tracker(name) == "openvino":
+        from handspan.landmarks.fast import body_tracker, hand_tracker
+
+        return hand_tracker.HandTracker() if scope == "hands" else body_tracker.BodyTracker()
+    from handspan.landmarks import mediapipe_tracker
+
+    return mediapipe_tracker.HandTracker() if scope == "hands" else mediapipe_tracker.BodyTracker()

@@ -1,0 +1,1 @@
+"""A trained model: its config, weights and calibration; finding, loading and publishing one."""

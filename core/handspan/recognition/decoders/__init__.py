@@ -1,0 +1,1 @@
+"""Decoders turn a stream of frames into letters or words."""
