@@ -99,3 +99,9 @@ def test_a_playlist_is_not_followed(tmp_path):
     (tmp_path / "list.txt").write_text("ffconcat version 1.0\nfile a.mp4\n")
     with pytest.raises(HandspanError, match="not a picture or a video"):
         list(read_video(tmp_path / "list.txt"))
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
+    file = write_video(tmp_path / "a.mkv", [(0, marked())])
+    file.write_bytes(file.read_bytes().replace(b"Lavf", b"L\xe9\xff\xfe"))
+    assert_upright(next(read_video(file)).pixels)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -17,6 +18,8 @@ _CONTAINERS = "mov,matroska,avi,gif,mpegts,ogg,flv,asf"
 _UNSCALED_SIDE = 1920
 MAX_VIDEO_MEGAPIXELS = 40  # 8K is 33
 _QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+# PyAV 18 fails on a title that is not UTF-8 unless told otherwise. 19 never does, and has no such argument.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _DAMAGED = "The video is damaged or cut short."
 
 
@@ -39,7 +42,7 @@ def stated_duration(path: Path) -> float:
 def _opened(path: Path) -> Iterator[InputContainer]:
     with open_file(path) as file:
         try:
-            container = av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
+            container = av.open(file, "r", options={"format_whitelist": _CONTAINERS}, **_ANY_METADATA)
         except (av.FFmpegError, OSError) as error:
             raise HandspanError("This is not a picture or a video, or it is damaged or cut short.") from error
         with container:
@@ -51,7 +54,7 @@ def _decode(container: InputContainer, max_side: int) -> Iterator[Frame]:
     if not streams or streams[0].codec_context is None:
         raise HandspanError("The file has no video track that can be decoded.")
     stream = streams[0]
-    if stream.width * stream.height > MAX_VIDEO_MEGAPIXELS * 1e6:
+    if stream.codec_context.width * stream.codec_context.height > MAX_VIDEO_MEGAPIXELS * 1e6:
         raise HandspanError(f"The video's frames are larger than the limit of {MAX_VIDEO_MEGAPIXELS} megapixels.")
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
     interval = 1 / float(stream.guessed_rate or 30)
