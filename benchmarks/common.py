@@ -5,18 +5,9 @@ from contextlib import contextmanager
 from unittest import mock
 
 from handspan.datasets import Dataset, dataset_names, fold_count, open_dataset, split_dataset
-from handspan.datasets.importing import import_sources
 from handspan.networks import preset, varied
 from handspan.training.runs import create_run, plan_run
 from handspan.training.trainer import execute_run
-from tests.support.recordings import KARSL, PHOTOS, TABLES, WLASL
-
-_SOURCES = {
-    "letters": [PHOTOS, TABLES],
-    "wlasl100": [WLASL],
-    "karsl6": [KARSL],
-    "karsl70": [KARSL.with_name("karsl70")],
-}
 
 
 def report(what, **figures):
@@ -31,7 +22,11 @@ def dataset(name, tracker="openvino"):
     """Imported once, and kept in the workspace."""
     stored = name if tracker == "openvino" else f"{name}-{tracker}"
     if stored not in dataset_names() or not open_dataset(stored).is_complete:
-        import_sources(_SOURCES[name], stored, tracker=tracker)
+        # Only now, so that a machine with a GPU and the dataset needs no decoder.
+        from handspan.datasets.importing import import_sources
+        from tests.support.recordings import DATA, PHOTOS, TABLES
+
+        import_sources([PHOTOS, TABLES] if name == "letters" else [DATA / "words" / name], stored, tracker=tracker)
     return open_dataset(stored)
 
 
