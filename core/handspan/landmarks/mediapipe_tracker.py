@@ -8,20 +8,14 @@ import numpy as np
 from mediapipe.python.solutions.hands import Hands
 from mediapipe.python.solutions.holistic import Holistic
 
-from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Points, both_hands, is_present, no_points
-from handspan.landmarks.skeleton import FACE_MESH_INDICES
+from handspan.landmarks.mediapipe_results import from_mediapipe
+from handspan.landmarks.points import Points, both_hands, is_present
 from handspan.landmarks.tracker import Pixels, Tracker
 
 warnings.filterwarnings("ignore", message="SymbolDatabase.GetPrototype")
 
 # The palm detector misses a hand that fills the picture, so a miss is retried with these margins.
 _MARGINS = (0.0, 0.25, 0.6)
-
-
-def _in_heights(found: Any, pixels: Pixels, *, visibility: bool = False) -> Points:
-    aspect = pixels.shape[1] / pixels.shape[0]
-    rows = [(p.x * aspect, p.y, p.z * aspect, p.visibility if visibility else 1) for p in found]
-    return np.array(rows, np.float32)
 
 
 class _Solution(Tracker):
@@ -33,10 +27,17 @@ class _Solution(Tracker):
     def _open(self, still: bool) -> Any:
         raise NotImplementedError
 
-    def _process(self, pixels: Pixels, still: bool) -> Any:
+    def track(self, pixels: Pixels, time: float) -> Points:
+        return self._process(pixels, still=False)
+
+    def find(self, pixels: Pixels) -> Points:
+        return self._process(pixels, still=True)
+
+    def _process(self, pixels: Pixels, still: bool) -> Points:
         if still not in self._graphs:
             self._graphs[still] = self._open(still)
-        return self._graphs[still].process(np.ascontiguousarray(pixels))
+        result = self._graphs[still].process(np.ascontiguousarray(pixels))
+        return from_mediapipe(result, pixels.shape[1] / pixels.shape[0], scope=self.scope)
 
     def reset(self) -> None:
         while self._graphs:
@@ -49,31 +50,16 @@ class HandTracker(_Solution):
     def _open(self, still: bool) -> Any:
         return Hands(static_image_mode=still)
 
-    def track(self, pixels: Pixels, time: float) -> Points:
-        return self._hands(pixels, still=False)
-
     def find(self, pixels: Pixels) -> Points:
         height = pixels.shape[0]
         for share in _MARGINS:
             margin = round(share * max(pixels.shape[:2]))
             padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-            points = self._hands(padded, still=True)
+            points = super().find(padded)
             if is_present(both_hands(points)).any():
                 points[:, :3] *= padded.shape[0] / height
                 points[:, :2] -= margin / height
                 break
-        return points
-
-    def _hands(self, pixels: Pixels, still: bool) -> Points:
-        result = self._process(pixels, still)
-        points = no_points("hands")
-        for hand, side in zip(result.multi_hand_landmarks or [], result.multi_handedness or [], strict=True):
-            # Hands names them for a mirrored picture, and may give two hands the same name.
-            named_left = side.classification[0].label == "Left"
-            slots = (RIGHT_HAND, LEFT_HAND) if named_left else (LEFT_HAND, RIGHT_HAND)
-            free = next((slot for slot in slots if not is_present(points[slot])), None)
-            if free:
-                points[free] = _in_heights(hand.landmark, pixels)
         return points
 
 
@@ -82,22 +68,3 @@ class BodyTracker(_Solution):
 
     def _open(self, still: bool) -> Any:
         return Holistic(static_image_mode=still)
-
-    def track(self, pixels: Pixels, time: float) -> Points:
-        return self._body(pixels, still=False)
-
-    def find(self, pixels: Pixels) -> Points:
-        return self._body(pixels, still=True)
-
-    def _body(self, pixels: Pixels, still: bool) -> Points:
-        result = self._process(pixels, still)
-        points = no_points("body")
-        for group, hand in ((LEFT_HAND, result.left_hand_landmarks), (RIGHT_HAND, result.right_hand_landmarks)):
-            if hand:
-                points[group] = _in_heights(hand.landmark, pixels)
-        if result.pose_landmarks:
-            points[POSE] = _in_heights(result.pose_landmarks.landmark, pixels, visibility=True)
-        if result.face_landmarks:
-            mesh = result.face_landmarks.landmark
-            points[FACE] = _in_heights((mesh[index] for index in FACE_MESH_INDICES), pixels)
-        return points
