@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,17 @@ from handspan.errors import HandspanError
 FORMAT = 1
 
 
+def move_over(source: Path, target: Path) -> None:
+    """Rename in one step. Windows refuses while a reader has either open, which is usually for a moment."""
+    for pause in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1):
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    source.replace(target)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -18,7 +30,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        move_over(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 

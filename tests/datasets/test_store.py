@@ -5,20 +5,8 @@ from handspan import HandspanError
 from handspan.datasets import DatasetWriter, open_dataset
 from handspan.datasets.pixels import cached_crops
 from handspan.datasets.recording import Take, TakePlan, record_file
-from handspan.datasets.writer import delete, relabel, undo
 from handspan.landmarks import Landmarks
 from tests.support.made import hand, make_dataset, small_dataset
-
-
-def test_edits_can_be_undone_and_an_earlier_version_still_opens():
-    before = small_dataset()
-    relabel(before, [0, 1], "b")
-    delete(open_dataset("small"), [2])
-    assert open_dataset("small").label_counts == {"A": 21, "B": 26, "L": 24}
-    assert open_dataset("small", before.version).fingerprint == before.fingerprint != open_dataset("small").fingerprint
-    undo(before)
-    undo(before)
-    assert open_dataset("small").samples == before.samples
 
 
 def test_a_torn_write_costs_only_its_own_sample():

@@ -1,7 +1,8 @@
 """Reading a dataset folder.
 
 `frames.f32` holds every frame and `samples.jsonl` says which belong to which sample. Both only ever grow, and a
-sample exists once its line is whole. Relabelling and deleting are entries in `edits.json`, so they can be undone.
+sample exists once its line is whole. Correcting and deleting are entries in `edits.json`, so they can be undone.
+An erased sample leaves a bare line, which keeps the others' ids.
 """
 
 import hashlib
@@ -18,6 +19,7 @@ from typing import Any, Literal
 import numpy as np
 
 from handspan import workspace
+from handspan.datasets.edit_log import EditLog, deletes
 from handspan.errors import HandspanError
 from handspan.labels import natural_order
 from handspan.landmarks.points import CHANNELS, POINT_COUNTS, Landmarks, Scope
@@ -27,7 +29,7 @@ Kind = Literal["still", "clip"]
 SCOPES: dict[Kind, Scope] = {"still": "hands", "clip": "body"}
 
 DEFAULT_DATASET = "asl-photos"
-INFO, SAMPLES, FRAMES, EDITS = "dataset.json", "samples.jsonl", "frames.f32", "edits.json"
+INFO, SAMPLES, FRAMES = "dataset.json", "samples.jsonl", "frames.f32"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Sample:
     part: str = ""  # train, validation or test, in the dataset's own split
     source: str = ""  # for people to read
     media: dict[str, Any] | None = None  # where its pixels can be decoded again
+    erased: bool = False
 
 
 def frame_type(kind: Kind) -> np.dtype[np.void]:
@@ -59,10 +62,6 @@ def read_samples(folder: Path) -> Iterator[Sample]:
         raise HandspanError(f"{folder / SAMPLES} is missing or damaged.") from error
 
 
-def read_edits(folder: Path) -> list[dict[str, Any]]:
-    return read_json(folder / EDITS)["edits"] if (folder / EDITS).exists() else []
-
-
 class Dataset:
     """A snapshot: later additions and edits show when it is opened again."""
 
@@ -73,18 +72,41 @@ class Dataset:
         self.kind: Kind = info["kind"]
         self.trackers: list[str] = info["trackers"]
         self.is_complete = not info["importing"]
-        self.edits = version["edits"] if version else read_edits(folder)
+        self.log = EditLog.read(folder)
         self.by_id = {
             sample.id: sample for sample in islice(read_samples(folder), version["samples"] if version else None)
         }
-        self.version = {"samples": len(self.by_id), "edits": self.edits}
-        for edit in self.edits:
-            for id in self.by_id.keys() & edit["ids"]:
-                if edit["label"] is None:
-                    del self.by_id[id]
-                else:
-                    self.by_id[id] = replace(self.by_id[id], label=edit["label"])
+        self.version = version or {"samples": len(self.by_id), "edits": self.log.applied}
+        self._removed = self._apply_edits()
+        erased = [self.by_id.pop(id) for id, sample in list(self.by_id.items()) if sample.erased]
+        if version and len(erased) > version.get("erased", 0):
+            raise HandspanError(f"Samples of {self.name} that this run used have since been erased; train it again.")
+        if erased:
+            self.version = self.version | {"erased": len(erased)}
+        self._removed += erased
         self.samples = list(self.by_id.values())
+
+    def _apply_edits(self) -> list[Sample]:
+        """Returns the samples that they delete."""
+        deleted = []
+        for change in self.log.changes(self.version["edits"]):
+            values = {name: value for name, value in change.items() if name != "ids"}
+            for id in filter(self.by_id.__contains__, change["ids"]):
+                if deletes(change):
+                    deleted.append(self.by_id.pop(id))
+                else:
+                    self.by_id[id] = replace(self.by_id[id], **values)
+        return deleted
+
+    @property
+    def deleted(self) -> list[Sample]:
+        """Those that undoing would bring back."""
+        return [sample for sample in self._removed if not sample.erased]
+
+    @cached_property
+    def removed_keys(self) -> set[str]:
+        """Of the samples that were deleted or erased, which an import must not add again."""
+        return {sample.key for sample in self._removed} - {sample.key for sample in self.samples}
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -116,12 +138,19 @@ class Dataset:
         rows = [(s.id, s.key, s.label, s.signer, s.take, s.part) for s in self.samples]
         return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
+    def byte_range(self, sample: Sample) -> tuple[int, int]:
+        """Where its frames begin in their file, and their length."""
+        size = frame_type(self.kind).itemsize
+        return sample.start * size, sample.frames * size
+
     def landmarks(self, sample: Sample) -> Landmarks:
         row = frame_type(self.kind)
         try:
             rows = np.frombuffer(self._frames, row, sample.frames, sample.start * row.itemsize).copy()
         except (OSError, ValueError) as error:
             raise HandspanError(f"{self.folder / FRAMES} is missing or cut short.") from error
+        if not rows["points"].any():  # erasing overwrites them with zeros
+            raise HandspanError(f"Samples of {self.name} were erased while they were in use; start again.")
         if self.kind == "clip" and hasattr(mmap, "MADV_DONTNEED"):
             self._frames.madvise(mmap.MADV_DONTNEED)  # or a pass over the clips would leave them all resident
         return Landmarks(np.ascontiguousarray(rows["points"]), np.ascontiguousarray(rows["time"]))

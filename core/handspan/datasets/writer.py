@@ -1,8 +1,7 @@
-"""Adding to a dataset and editing it. A kill or a full disk can cost the sample being written, and no other."""
+"""Adding to a dataset. A kill or a full disk can cost the sample being written, and no other."""
 
 import json
 import os
-from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +10,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from handspan import workspace
-from handspan.datasets.store import EDITS, FRAMES, INFO, SAMPLES, Dataset, Kind, frame_type, read_edits, read_samples
+from handspan.datasets.store import FRAMES, INFO, SAMPLES, Dataset, Kind, frame_type, read_samples
 from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity, tidy
 from handspan.landmarks import Landmarks
@@ -25,7 +24,7 @@ def writable_folder(name: str) -> Path:
     return workspace.datasets_folder() / name
 
 
-def _locked(folder: Path) -> FileLock:
+def write_lock(folder: Path) -> FileLock:
     lock = FileLock(folder / "write.lock", thread_local=False)
     try:
         lock.acquire(timeout=2)
@@ -43,7 +42,7 @@ class DatasetWriter:
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            stack.callback(_locked(self.folder).release)
+            stack.callback(write_lock(self.folder).release)
             self._frames = stack.enter_context((self.folder / FRAMES).open("ab"))
             self._lines = stack.enter_context((self.folder / SAMPLES).open("ab"))
             self._resume()
@@ -98,27 +97,3 @@ class DatasetWriter:
     def _update(self, **changes: Any) -> None:
         self._info |= changes
         write_json(self.folder / INFO, self._info)
-
-
-def relabel(dataset: Dataset, ids: Iterable[int], label: str) -> None:
-    ids = set(ids)
-    others = {identity(sample.label): sample.label for sample in dataset.samples if sample.id not in ids}
-    _edit(dataset, {"ids": sorted(ids), "label": others.get(identity(label), checked_label(label))})
-
-
-def delete(dataset: Dataset, ids: Iterable[int]) -> None:
-    _edit(dataset, {"ids": sorted(ids), "label": None})
-
-
-def undo(dataset: Dataset) -> None:
-    _edit(dataset, None)
-
-
-def _edit(dataset: Dataset, edit: dict[str, Any] | None) -> None:
-    folder = writable_folder(dataset.name)
-    lock = _locked(folder)
-    try:
-        edits = read_edits(folder)
-        write_json(folder / EDITS, {"edits": [*edits, edit] if edit else edits[:-1]})
-    finally:
-        lock.release()

@@ -11,8 +11,9 @@ from typing import BinaryIO
 
 from handspan import workspace
 from handspan.datasets import Dataset, dataset_names, open_dataset
+from handspan.datasets.edit_log import EDITS
 from handspan.datasets.importing.files import check_archive_size, is_clutter
-from handspan.datasets.store import EDITS, FRAMES, INFO, SAMPLES
+from handspan.datasets.store import FRAMES, INFO, SAMPLES
 from handspan.datasets.writer import writable_folder
 from handspan.errors import HandspanError
 from handspan.models.catalog import MODEL_FILES, find_model

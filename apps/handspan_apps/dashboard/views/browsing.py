@@ -3,7 +3,7 @@ from collections import Counter
 import streamlit as st
 
 from handspan.datasets import Dataset, Sample, dataset_names, open_dataset
-from handspan.datasets.writer import delete, relabel, undo
+from handspan.datasets.edits import delete, relabel, undo
 from handspan_apps.dashboard import charts
 from handspan_apps.dashboard.widgets import archive_button, choose, literal, skeleton_html
 
@@ -59,7 +59,7 @@ def _samples(dataset: Dataset) -> tuple[list[Sample], list[Sample]]:
             about = literal(f"{sample.signer or 'unnamed'}, {sample.source}")
             if st.checkbox(
                 literal(sample.label),
-                key=f"{dataset.name}-{len(dataset.edits)}-{sample.id}",
+                key=f"{dataset.name}-{len(dataset.log.applied)}-{sample.id}",
                 help=about,
                 disabled=dataset.is_bundled,
             ):
@@ -68,7 +68,9 @@ def _samples(dataset: Dataset) -> tuple[list[Sample], list[Sample]]:
 
 
 def _edits(dataset: Dataset, ticked: list[Sample], matching: list[Sample]) -> None:
-    everything = st.checkbox(f"Select all {len(matching):,} that match the filters", key=f"all-{len(dataset.edits)}")
+    everything = st.checkbox(
+        f"Select all {len(matching):,} that match the filters", key=f"all-{len(dataset.log.applied)}"
+    )
     ids = [sample.id for sample in (matching if everything else ticked)]
     columns = st.columns([2, 1, 1, 2], vertical_alignment="bottom")
     label = columns[0].text_input("New label")
@@ -78,10 +80,7 @@ def _edits(dataset: Dataset, ticked: list[Sample], matching: list[Sample]) -> No
     if columns[2].button(f"Delete {len(ids)}", disabled=not ids, width="stretch"):
         delete(dataset, ids)
         st.rerun()
-    if dataset.edits:
-        last = dataset.edits[-1]
-        if columns[3].button(
-            f"Undo {'relabelling' if last['label'] else 'deleting'} {len(last['ids'])}", width="stretch"
-        ):
-            undo(dataset)
+    for last in dataset.log.applied[-1:]:
+        if columns[3].button(f"Undo {dataset.log.describe(last)}", width="stretch"):
+            undo(dataset, last)
             st.rerun()
