@@ -9,7 +9,7 @@ from typing import Any
 
 from handspan.errors import HandspanError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def move_over(source: Path, target: Path) -> None:

@@ -26,7 +26,7 @@ def test_a_name_cannot_leave_the_workspace_or_change_bundled_data(name):
 
 
 def test_a_newer_format_is_refused_by_name():
-    (small_dataset().folder / "dataset.json").write_text('{"format": 2}')
+    (small_dataset().folder / "dataset.json").write_text('{"format": 3}')
     with pytest.raises(HandspanError, match="newer Handspan"):
         open_dataset("small")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli import data, hosting, reading, training
+from handspan_apps.cli import data, hosting, importing, reading, training
 
 app = typer.Typer(
     help="Recognise fingerspelling and single signs, and train your own recognisers.",
@@ -20,7 +20,7 @@ app = typer.Typer(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": hosting.serve,
     "recognize": reading.recognize,
-    "import": data.import_,
+    "import": importing.import_,
     "train": training.train,
     "study": training.study,
     "evaluate": training.evaluate,

@@ -3,6 +3,9 @@
 `frames.f32` holds every frame and `samples.jsonl` says which belong to which sample. Both only ever grow, and a
 sample exists once its line is whole. Correcting and deleting are entries in `edits.json`, so they can be undone.
 An erased sample leaves a bare line, which keeps the others' ids.
+
+The file is counted in rows of one whole frame. A clip leaves out the points that it never has, so its frames are
+narrower than a row, and zeros fill its last one.
 """
 
 import hashlib
@@ -11,7 +14,7 @@ import mmap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -45,10 +48,30 @@ class Sample:
     source: str = ""  # for people to read
     media: dict[str, Any] | None = None  # where its pixels can be decoded again
     erased: bool = False
+    variant: str = ""  # which of the signs for its label, where a word has several
+    is_spelled: bool = False  # the label is a phrase, spelled character by character, and not one sign
+    kept: str = ""  # which points are stored, as a hexadecimal bit mask; empty for all
+
+    @property
+    def spelling(self) -> str:
+        """The characters that it spells, in capitals; none if it is a sign."""
+        return self.label.upper() if self.is_spelled else ""
 
 
-def frame_type(kind: Kind) -> np.dtype[np.void]:
-    return np.dtype([("time", "<f4"), ("points", "<f4", (POINT_COUNTS[SCOPES[kind]], CHANNELS))])
+@lru_cache(maxsize=256)
+def kept_points(kept: str) -> np.ndarray:
+    return np.flatnonzero(np.unpackbits(np.frombuffer(bytes.fromhex(kept), np.uint8)))
+
+
+@lru_cache(maxsize=256)
+def frame_type(kind: Kind, kept: str = "") -> np.dtype[np.void]:
+    count = len(kept_points(kept)) if kept else POINT_COUNTS[SCOPES[kind]]
+    return np.dtype([("time", "<f4"), ("points", "<f4", (count, CHANNELS))])
+
+
+def stored_rows(kind: Kind, sample: Sample) -> int:
+    """How many rows of frames.f32 it takes, from its `start`."""
+    return -(-sample.frames * frame_type(kind, sample.kept).itemsize // frame_type(kind).itemsize)
 
 
 def read_samples(folder: Path) -> Iterator[Sample]:
@@ -135,25 +158,35 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever training on the dataset could."""
-        rows = [(s.id, s.key, s.label, s.signer, s.take, s.part) for s in self.samples]
+        # Runs record this, so a field that format 1 lacked counts only where it is set.
+        rows = [
+            (s.id, s.key, s.label, s.signer, s.take, s.part, *filter(None, (s.variant, s.is_spelled)))
+            for s in self.samples
+        ]
         return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
     def byte_range(self, sample: Sample) -> tuple[int, int]:
         """Where its frames begin in their file, and their length."""
         size = frame_type(self.kind).itemsize
-        return sample.start * size, sample.frames * size
+        return sample.start * size, stored_rows(self.kind, sample) * size
 
     def landmarks(self, sample: Sample) -> Landmarks:
+        """In the whole layout, with NaN for the points that are not stored."""
         row = frame_type(self.kind)
+        points = np.full((sample.frames, *row["points"].shape), np.nan, np.float32)
         try:
-            rows = np.frombuffer(self._frames, row, sample.frames, sample.start * row.itemsize).copy()
-        except (OSError, ValueError) as error:
+            rows = np.frombuffer(
+                self._frames, frame_type(self.kind, sample.kept), sample.frames, sample.start * row.itemsize
+            )
+            points[:, kept_points(sample.kept) if sample.kept else slice(None)] = rows["points"]
+            times = rows["time"].copy()
+        except (OSError, ValueError, IndexError) as error:
             raise HandspanError(f"{self.folder / FRAMES} is missing or cut short.") from error
         if not rows["points"].any():  # erasing overwrites them with zeros
             raise HandspanError(f"Samples of {self.name} were erased while they were in use; start again.")
         if self.kind == "clip" and hasattr(mmap, "MADV_DONTNEED"):
             self._frames.madvise(mmap.MADV_DONTNEED)  # or a pass over the clips would leave them all resident
-        return Landmarks(np.ascontiguousarray(rows["points"]), np.ascontiguousarray(rows["time"]))
+        return Landmarks(points, times)
 
     @cached_property
     def _frames(self) -> mmap.mmap:

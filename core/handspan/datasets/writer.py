@@ -10,7 +10,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from handspan import workspace
-from handspan.datasets.store import FRAMES, INFO, SAMPLES, Dataset, Kind, frame_type, read_samples
+from handspan.datasets.store import FRAMES, INFO, SAMPLES, Dataset, Kind, frame_type, read_samples, stored_rows
 from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity, tidy
 from handspan.landmarks import Landmarks
@@ -61,10 +61,11 @@ class DatasetWriter:
         dataset = Dataset(self.folder)
         if dataset.kind != self.kind:
             raise HandspanError(f"{dataset.name} holds {dataset.kind}s, so {self.kind}s need another dataset.")
+        self._update()  # an older Handspan could not read what is added, and now says so
         self.sources_by_key = {sample.key: sample.source for sample in dataset.samples}
         self._labels = {identity(label): label for label in dataset.labels}
         self._signers = {identity(signer): signer for signer in dataset.signers}
-        self._rows = max((sample.start + sample.frames for sample in read_samples(self.folder)), default=0)
+        self._rows = max((s.start + stored_rows(self.kind, s) for s in read_samples(self.folder)), default=0)
         # Drop what an interrupted write left behind.
         self._frames.truncate(self._rows * frame_type(self.kind).itemsize)
         self._lines.truncate((self.folder / SAMPLES).read_bytes().rfind(b"\n") + 1)
@@ -77,8 +78,13 @@ class DatasetWriter:
         label, signer = checked_label(label), tidy(signer)
         if tracker not in self._info["trackers"]:
             self._update(trackers=sorted([*self._info["trackers"], tracker]))
-        rows = np.empty(len(landmarks), frame_type(self.kind))
-        rows["time"], rows["points"] = landmarks.times, landmarks.points[:, : rows["points"].shape[1]]
+        row = frame_type(self.kind)
+        points = landmarks.points[:, : row["points"].shape[0]]
+        if self.kind == "clip" and not (is_seen := ~np.isnan(points).all((0, 2))).all():
+            points, details["kept"] = points[:, is_seen], np.packbits(is_seen).tobytes().hex()
+        rows = np.empty(len(landmarks), frame_type(self.kind, details.get("kept", "")))
+        rows["time"], rows["points"] = landmarks.times, points
+        content = rows.tobytes() + bytes(-rows.nbytes % row.itemsize)
         line = {
             "label": self._labels.setdefault(identity(label), label),
             "signer": self._signers.setdefault(identity(signer), signer),
@@ -87,11 +93,11 @@ class DatasetWriter:
             "frames": len(rows),
             **{name: value for name, value in details.items() if value},
         }
-        self._frames.write(rows.tobytes())
+        self._frames.write(content)
         self._frames.flush()
         self._lines.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
         self._lines.flush()
-        self._rows += len(rows)
+        self._rows += len(content) // row.itemsize
         self.sources_by_key[key] = details.get("source", "")
 
     def _update(self, **changes: Any) -> None:

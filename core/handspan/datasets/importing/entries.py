@@ -37,6 +37,9 @@ class Entry:
     span: tuple[int, int | None] = (0, None)  # which frames of a video
     is_frame_folder: bool = False
     landmarks: Landmarks | None = None  # if they need no tracking
+    sequence: str = ""  # which clip of a file that holds many
+    variant: str = ""
+    is_spelled: bool = False
 
     @property
     def kind(self) -> Kind:

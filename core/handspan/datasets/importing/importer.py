@@ -7,7 +7,10 @@ from pathlib import Path
 
 from handspan.datasets.importing.entries import TRACKED_CLIPS, Entry, Skipped
 from handspan.datasets.importing.extraction import extract, media_record
+from handspan.datasets.importing.files import File
 from handspan.datasets.importing.layouts import Hints, read_source
+from handspan.datasets.importing.sequences import read_sequences
+from handspan.datasets.importing.tracked_clips import in_picture_heights
 from handspan.datasets.store import INFO, Dataset, Kind
 from handspan.datasets.writer import DatasetWriter, writable_folder
 from handspan.errors import HandspanError
@@ -121,7 +124,10 @@ class _Import:
         for key, entry in self._new(entry for entry in entries if entry.landmarks is not None):
             assert entry.landmarks is not None
             self._store(key, entry, entry.landmarks)
-        in_files = [entry for entry in entries if entry.landmarks is None]
+        for key, entry in self._new(self._sequences(entry for entry in entries if entry.sequence)):
+            assert entry.landmarks is not None
+            self._store(key, entry, in_picture_heights(entry.landmarks))
+        in_files = [entry for entry in entries if entry.landmarks is None and not entry.sequence]
         task = partial(_extract_keyed, tracker=self._tracker)
         is_small = len(in_files) <= (_FEW_PICTURES if self._writer.kind == "still" else 1)
         results: Iterable[tuple[tuple[str, Entry], Landmarks | str | Crashed]]
@@ -135,6 +141,24 @@ class _Import:
             else:
                 self._skip(entry, "The file crashed the decoder." if isinstance(result, Crashed) else result)
 
+    def _sequences(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        by_file: dict[File, dict[str, Entry]] = defaultdict(dict)
+        for entry in entries:
+            source = f"{entry.source}, sequence {entry.sequence}"
+            by_file[entry.files[0]][entry.sequence] = replace(entry, source=source, files=())
+        for file, wanted in by_file.items():
+            reason = "The sequence is listed, but is not in its file."
+            try:
+                for id, landmarks in read_sequences(file, wanted):
+                    if landmarks.has_hand.any():
+                        yield replace(wanted.pop(id), landmarks=landmarks)
+                    else:
+                        self._skip(wanted.pop(id), "No hand was found.")
+            except HandspanError as error:
+                reason = str(error)
+            for entry in wanted.values():
+                self._skip(entry, reason)
+
     def _new(self, entries: Iterable[Entry]) -> Iterator[tuple[str, Entry]]:
         for entry in entries:
             try:
@@ -145,8 +169,7 @@ class _Import:
             except HandspanError as error:
                 self._skip(entry, str(error))
                 continue
-            first = self._seen.setdefault(key, entry)
-            if first is not entry:
+            if (first := self._seen.setdefault(key, own := replace(entry, landmarks=None))) is not own:
                 conflict = f", which is labelled {first.label}" if first.label != entry.label else ""
                 self._skip(entry, f"This is an exact duplicate of {first.source}{conflict}.")
             elif key in self._writer.sources_by_key:
@@ -158,7 +181,16 @@ class _Import:
     def _store(self, key: str, entry: Entry, landmarks: Landmarks) -> None:
         tracker = self._tracker if entry.files and entry.files[0].suffix not in TRACKED_CLIPS else EXTERNAL
         details = {"take": entry.take, "part": entry.part, "source": entry.source, "media": media_record(entry)}
-        self._writer.add(landmarks, entry.label, key, tracker, entry.signer, **details)
+        self._writer.add(
+            landmarks,
+            entry.label,
+            key,
+            tracker,
+            entry.signer,
+            variant=entry.variant,
+            is_spelled=entry.is_spelled,
+            **details,
+        )
         self._report.added += 1
         self._advance()
 

@@ -74,7 +74,22 @@ def read_metadata(index: File, header: tuple[int, dict[str, int]], media: MediaF
             yield Skipped(f"{index}, row {number}", str(error))
         else:
             part = part_named(part) or own_part or part_named(index.path.stem)
-            yield Entry(str(files[0]), label, files, signer, part, take, is_frame_folder=is_folder)
+            yield Entry(
+                str(files[0]),
+                label,
+                files,
+                signer,
+                part,
+                take,
+                is_frame_folder=is_folder,
+                sequence=(
+                    cell_at(cells, columns.get("sequence"))
+                    if files[0].suffix == ".parquet" and files[0].path.stem != cell_at(cells, columns.get("sequence"))
+                    else ""
+                ),
+                variant=cell_at(cells, columns.get("variant")),
+                is_spelled=columns.get("phrase") == columns["label"],
+            )
 
 
 def read_wlasl(index: File, media: MediaFinder) -> list[Entry | Skipped] | None:

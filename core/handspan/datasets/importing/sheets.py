@@ -18,10 +18,13 @@ HEADER_ROWS = 30
 
 _COLUMN_NAMES = {
     "file": "filename file filepath path video videopath videofile videoname image imagepath imagename clip name",
-    "label": "label gloss sign class classname letter word target gesture category labels character y",
+    "label": "label gloss sign class classname letter word target gesture category labels character phrase y",
     "signer": "signer signerid participantid participant subject subjectid user userid person speaker",
     "part": "split subset set partition",
     "take": "take takeid",
+    "variant": "variationid variation variant",
+    "sequence": "sequenceid",
+    "phrase": "phrase",
 }
 
 Row = tuple[int, list[str]]  # its number as an editor shows it, and its cells

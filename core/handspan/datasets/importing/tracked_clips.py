@@ -9,8 +9,14 @@ from handspan.errors import HandspanError
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Landmarks, Points, no_points
 from handspan.landmarks.skeleton import FACE_MESH_INDICES, POSE_NAMES
 
-_PARQUET_FPS = 30
+PARQUET_FPS = 30
 _PARQUET_GROUPS = {"left_hand": LEFT_HAND, "right_hand": RIGHT_HAND, "pose": POSE, "face": FACE}
+# Google's name and number for each point that we keep, and its place in our layout.
+PARQUET_POINTS = {
+    (name, index): place.start + offset
+    for name, place in _PARQUET_GROUPS.items()
+    for offset, index in enumerate(FACE_MESH_INDICES if place == FACE else range(place.stop - place.start))
+}
 # From cheek to cheek over brow to chin, the median of WLASL's signers.
 _FACE_PROPORTION = 0.81
 _CHEEKS, _BROW_AND_CHIN = ([FACE.start + FACE_MESH_INDICES.index(i) for i in pair] for pair in ((234, 454), (10, 152)))
@@ -40,15 +46,23 @@ def read_parquet(path: Path) -> Landmarks:
         chosen = (group == name) & np.isin(index, kept)
         points[rows[chosen], place.start + np.searchsorted(kept, index[chosen])] = values[chosen]
     points[..., :3:2] *= _aspect(points)
-    return Landmarks(points, ((numbers - numbers[:1]) / _PARQUET_FPS).astype(np.float32))
+    return Landmarks(points, ((numbers - numbers[:1]) / PARQUET_FPS).astype(np.float32))
 
 
-def _aspect(points: Points) -> float:
+def in_picture_heights(landmarks: Landmarks) -> Landmarks:
+    """From thousandths of the picture's height, or from fractions of an upright phone picture's sides."""
+    is_in_thousandths = np.nanmax(np.abs(landmarks.points[..., 1])) > 20
+    aspect = _aspect(landmarks.points, 9 / 16)
+    scale = (1e-3, 1e-3, 1e-3, 1) if is_in_thousandths else (aspect, 1, aspect, 1)
+    return Landmarks(landmarks.points * np.array(scale, np.float32), landmarks.times)
+
+
+def _aspect(points: Points, usual: float = 1) -> float:
     """The files hold fractions of a picture whose shape they omit, so infer it from the face."""
     width = np.abs(np.diff(points[:, _CHEEKS, 0])).ravel()
     height = np.abs(np.diff(points[:, _BROW_AND_CHIN, 1])).ravel()
     seen = width > 0
-    return float(_FACE_PROPORTION * np.median(height[seen] / width[seen])) if seen.any() else 1
+    return float(_FACE_PROPORTION * np.median(height[seen] / width[seen])) if seen.any() else usual
 
 
 def read_pose(path: Path) -> Landmarks:
@@ -72,7 +86,7 @@ def read_pose(path: Path) -> Landmarks:
             points[seen, place, : values.shape[-1]] = values[seen, offset + column]
             points[seen, place, 3] = confidence[seen, offset + column]
         offset += len(component.points)
-    return Landmarks(points, np.arange(len(points), dtype=np.float32) / np.float32(pose.body.fps or _PARQUET_FPS))
+    return Landmarks(points, np.arange(len(points), dtype=np.float32) / np.float32(pose.body.fps or PARQUET_FPS))
 
 
 def _pose_places(component: str, names: list[str]) -> list[tuple[int, int]]:
