@@ -8,7 +8,7 @@ import torch
 
 from handspan import HandspanError, Recognizer
 from handspan.datasets import open_dataset
-from handspan.datasets.writer import delete
+from handspan.datasets.edits import delete
 from handspan.models.inputs import sample_input
 from handspan.sharing.archives import pack, unpack
 from handspan.sharing.onnx_export import export_onnx
