@@ -14,6 +14,14 @@ class Frame(NamedTuple):
     pixels: Pixels
 
 
+class IncompleteVideo(HandspanError):
+    """Raised after the last frame that could be read, so that a caller may choose to keep those."""
+
+    @classmethod
+    def cut(cls, seconds: float) -> "IncompleteVideo":
+        return cls(f"The file ends early: the video is cut short after {seconds:.1f} seconds.")
+
+
 def open_file(path: Path) -> BinaryIO:
     try:
         if path.is_dir():
