@@ -9,6 +9,7 @@ CORE = ROOT / "core" / "handspan"
 LAYERS = [
     "errors",
     "labels",
+    "vocabulary",
     "storage",
     "workspace",
     "processes",

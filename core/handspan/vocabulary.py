@@ -1,0 +1,71 @@
+"""A user's list of words, typed or in a file, and which of a model's signs it names."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from handspan.errors import HandspanError
+from handspan.labels import identity, tidy
+
+Vocabulary = str | Path | Iterable[str]
+
+MAX_WORDS = 500_000
+_MAX_FILE_BYTES = 2**24
+_FILE_SUFFIXES = (".txt", ".csv", ".tsv")
+# Commas in Latin, Arabic and CJK writing, and what a spreadsheet puts between cells.
+_SEPARATORS = re.compile("[,\u060c\uff0c\u3001;\t\r\n]")
+_MOST_NAMED = 5
+
+
+def split_words(text: str) -> list[str]:
+    """Words separated by commas or lines. It never opens a file, so the text may come from anyone."""
+    return _checked(word.strip().strip('"') for word in _SEPARATORS.split(text))
+
+
+def read_vocabulary(vocabulary: Vocabulary) -> list[str]:
+    """A list of words, a file of them, or text with commas between them."""
+    if not isinstance(vocabulary, str | Path):
+        return _checked(vocabulary)
+    if isinstance(vocabulary, str) and not _names_a_file(vocabulary):
+        return split_words(vocabulary)
+    try:
+        with Path(vocabulary).open("rb") as file:
+            content = file.read(_MAX_FILE_BYTES + 1)
+        if len(content) > _MAX_FILE_BYTES:
+            raise HandspanError(f"{vocabulary} is larger than the limit of {_MAX_FILE_BYTES >> 20} MB for a word list.")
+        return split_words(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise HandspanError(f"The vocabulary {vocabulary} cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise HandspanError(f"The vocabulary {vocabulary} is not UTF-8 text; save it as that.") from error
+
+
+def matching_labels(words: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """The labels that `words` name, spelled as the model spells them."""
+    spellings = {identity(label): label for label in labels}
+    if unknown := [word for word in words if identity(word) not in spellings]:
+        named = ", ".join(repr(word[:40]) for word in unknown[:_MOST_NAMED])
+        more = f" and {len(unknown) - _MOST_NAMED} more" if len(unknown) > _MOST_NAMED else ""
+        close = get_close_matches(identity(unknown[0]), spellings, 1)
+        hint = f"; did you mean {spellings[close[0]]!r}?" if close else "."
+        raise HandspanError(f"This model has no sign for {named}{more}{hint}")
+    return [spellings[identity(word)] for word in words]
+
+
+def _names_a_file(text: str) -> bool:
+    # A mistyped file name must not become a list of one word.
+    looks_like_one = "," not in text and (text.lower().endswith(_FILE_SUFFIXES) or text.startswith(("/", "./", "../")))
+    return looks_like_one or os.path.isfile(text)  # noqa: PTH113 (Path raises for a long list)
+
+
+def _checked(words: Iterable[str]) -> list[str]:
+    unique: dict[str, str] = {}
+    for word in filter(None, map(tidy, words)):
+        unique.setdefault(identity(word), word)
+        if len(unique) > MAX_WORDS:
+            raise HandspanError(f"The vocabulary has more than the limit of {MAX_WORDS:,} words.")
+    if not unique:
+        raise HandspanError("The vocabulary has no words; give some, separated by commas.")
+    return list(unique.values())
