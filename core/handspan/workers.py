@@ -2,14 +2,18 @@
 
 import logging
 import os
+import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import psutil
 
 from handspan.errors import HandspanError
 
@@ -17,6 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,14 @@ def _end_with(parent: int) -> None:
     """A killed parent cannot stop its workers, and they would go on holding locks and cores."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # Not os.getppid(), which on Windows never changes, and may be a launcher that stands between.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
-    if os.getppid() == parent:  # on Windows a launcher may stand between
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class _LocalPool:
@@ -105,12 +112,18 @@ class _RayPool:
     def __init__(self, address: str, size: int | None) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         try:
+            head = urlsplit(address if "://" in address else f"//{address}")
+            if head.port:  # Ray itself would keep trying for minutes
+                socket.create_connection((head.hostname, head.port), _CONNECT_SECONDS).close()
+            if head.hostname in ("127.0.0.1", "::1", "localhost"):
+                # Or Ray swaps it for the machine's address, where a cluster on loopback does not listen.
+                os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
             import ray
+
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except ImportError as error:
             raise HandspanError('--ray needs the ray extra: pip install ".[ray]".') from error
-        try:
-            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError) as error:
             raise HandspanError(f"No Ray cluster answers at {address}.") from error
         self._ray = ray
         self._call: Any = ray.remote(num_cpus=1)(lambda task, item: task(item))

@@ -17,6 +17,7 @@ BUNDLED_DATASETS = BUNDLED / "data" / "datasets"
 BUNDLED_STUDIES = BUNDLED / "data" / "studies"
 
 MAX_NAME_BYTES = 200
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?", re.IGNORECASE)
 
 
 def home() -> Path:
@@ -40,7 +41,7 @@ def studies_folder() -> Path:
 
 
 def is_safe_name(name: str) -> bool:
-    """Whether `name` is a single, visible folder name on Linux, macOS and Windows."""
+    """Whether `name` is a single, visible folder name, of characters that Linux, macOS and Windows allow."""
     reserved = re.search(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$', name)
     return not reserved and 0 < len(name.encode(errors="replace")) <= MAX_NAME_BYTES
 
@@ -51,6 +52,9 @@ def checked_name(name: str) -> str:
         raise HandspanError(
             f'{name!r} cannot be a name: keep it short, with no dot at either end and none of < > : " / \\ | ? *.'
         )
+    # What has such a name already keeps working where it is.
+    if _WINDOWS_DEVICE.fullmatch(name) and not any(folder.name == name for folder in home().glob("*/*")):
+        raise HandspanError(f"{name!r} cannot be a name, because Windows keeps it for a device; choose another.")
     return name
 
 
