@@ -11,6 +11,7 @@ LAYERS = [
     "labels",
     "vocabulary",
     "storage",
+    "scratch",
     "workspace",
     "processes",
     "workers",
@@ -25,6 +26,8 @@ LAYERS = [
     "recognition",
     "learning",
     "sharing",
+    "housekeeping",
+    "collecting",
     "__init__",
 ]
 APP_LIBRARIES = {"handspan_apps", "gradio", "streamlit", "streamlit_webrtc", "plotly", "typer", "starlette", "fastapi"}

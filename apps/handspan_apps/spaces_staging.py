@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from handspan import workspace
 from handspan.errors import HandspanError
 from handspan.models.catalog import DEFAULT_MODEL, find_model
 from handspan.models.publishing import publish
+from handspan.scratch import scratch_folder
 
 # The newest that ZeroGPU lists.
 ZERO_GPU_TORCH, ZERO_GPU_PYTHON = "2.11.0", "3.12"
@@ -59,9 +59,7 @@ def stage(out: Path, models: Sequence[str], docker: bool) -> None:
     if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
         raise HandspanError(f"{out} is not empty, and was not staged by Handspan; choose a new folder.")
     sources = {Path(model).resolve().name: find_model(model) for model in models}
-    out.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.resolve().parent) as scratch:
-        staged = Path(scratch)
+    with scratch_folder(out.resolve().parent) as staged:
         _copy_project(staged)
         for name, source in sources.items():
             if source.parent != workspace.BUNDLED_MODELS:
@@ -105,7 +103,7 @@ def _write_entry_files(staged: Path, model: str, docker: bool) -> None:
         requirements = re.sub(r"^torch==\S+", f"torch=={ZERO_GPU_TORCH}", requirements, flags=re.MULTILINE) + "spaces\n"
         files = {"app.py": _APP.format(model=model), "packages.txt": "\n".join(_SYSTEM_PACKAGES) + "\n"}
     for name, content in (files | {"requirements.txt": requirements, "README.md": _README.format(sdk=sdk)}).items():
-        (staged / name).write_text(content, "utf-8")
+        (staged / name).write_text(content, "utf-8", newline="\n")  # apt rejects the line ends of Windows
 
 
 def push(folder: Path, repository: str, docker: bool) -> str:

@@ -10,6 +10,7 @@ from handspan import HandspanError, Recognizer
 from handspan.datasets import open_dataset
 from handspan.datasets.edits import delete
 from handspan.models.inputs import sample_input
+from handspan.models.privacy import without_signers
 from handspan.sharing.archives import pack, unpack
 from handspan.sharing.onnx_export import export_onnx
 from handspan.training.runs import read_run
@@ -25,7 +26,8 @@ def test_a_dataset_and_a_run_load_again_in_another_workspace(tmp_path, monkeypat
     monkeypatch.setenv("HANDSPAN_HOME", str(tmp_path / "other"))
     unpack(tmp_path / "data.zip")
     loaded = read_run(unpack(tmp_path / "run.zip"))
-    assert (loaded.result, loaded.config.open_dataset().samples) == (finished.result, data.samples)
+    assert loaded.result == without_signers(finished.result)
+    assert loaded.config.open_dataset().fingerprint == data.fingerprint
     assert Recognizer(finished.name).labels == data.labels
     with pytest.raises(HandspanError, match="already in the workspace"):
         unpack(tmp_path / "data.zip")

@@ -30,6 +30,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "space": hosting.space,
     "pack": data.pack,
     "unpack": data.unpack,
+    "erase": data.erase,
+    "rename": data.rename,
+    "delete": data.delete,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

@@ -1,3 +1,7 @@
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -5,6 +9,24 @@ import typer
 
 from handspan.errors import HandspanError
 from handspan_apps.cli.shared import AsJson, emit, note, print_table
+
+Name = Annotated[str, typer.Argument(metavar="DATASET", help="A dataset in the workspace.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+@contextmanager
+def tidy_on_termination() -> Iterator[None]:
+    """Being stopped becomes an error like any other, so that what was half made is removed."""
+
+    def stop(*_: object) -> None:
+        raise HandspanError("It was stopped before it finished, and nothing was written.")
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def dataset_row(name: str) -> dict[str, Any]:
@@ -76,7 +98,8 @@ def pack(
 
     if out.exists():
         raise HandspanError(f"{out} exists already; choose another name.")
-    archives.pack(archives.find_folder(name), out)
+    with tidy_on_termination():
+        archives.pack(archives.find_folder(name), out)
     emit({"file": str(out)}) if as_json else print(f"Wrote {out}.")
 
 
@@ -88,6 +111,63 @@ def unpack(
     """Load an archive into the workspace."""
     from handspan.sharing import archives
 
-    folder = archives.unpack(archive, name)
+    with tidy_on_termination():
+        folder = archives.unpack(archive, name)
     kind = folder.parent.name.removesuffix("s")
     emit({"type": kind, "name": folder.name}) if as_json else print(f"Loaded the {kind} {folder.name}.")
+
+
+def _confirm(action: str, is_confirmed: bool) -> None:
+    if not is_confirmed and not sys.stdin.isatty():
+        raise HandspanError(f"This would {action} for good; add --yes if you mean it.")
+    if not is_confirmed:
+        typer.confirm(f"This will {action} for good. Go on?", abort=True, err=True)
+
+
+def erase(
+    name: Name,
+    signer: Annotated[str | None, typer.Option(help="Those by this person.")] = None,
+    label: Annotated[str | None, typer.Option(help="Those of this sign.")] = None,
+    ids: Annotated[list[int] | None, typer.Option("--id", help="This one, as Browse numbers it; repeatable.")] = None,
+    deleted: Annotated[bool, typer.Option("--deleted", help="Those that were deleted in Browse.")] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase samples, or a whole signer, for good. Several options narrow the choice."""
+    from dataclasses import asdict
+
+    from handspan import housekeeping
+    from handspan.datasets import Dataset
+
+    dataset = Dataset(housekeeping.own_folder(name))
+    wanted = {"signer": signer, "label": label}
+    choices = [housekeeping.ids_where(dataset, field, text) for field, text in wanted.items() if text is not None]
+    if ids:
+        if unknown := set(ids) - {sample.id for sample in (*dataset.samples, *dataset.deleted)}:
+            raise HandspanError(f"{dataset.name} has no sample {min(unknown)}.")
+        choices.append(set(ids))
+    if deleted:
+        choices.append({sample.id for sample in dataset.deleted})
+    if not choices:
+        raise HandspanError("Say what to erase, with --signer, --label, --id or --deleted.")
+    if chosen := set.intersection(*choices):
+        _confirm(f"erase {len(chosen):,} of the samples of {dataset.name}", yes)
+    erased = housekeeping.erase(dataset, chosen)
+    emit({"name": dataset.name, **asdict(erased)}) if as_json else print(erased)
+
+
+def rename(name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")], as_json: AsJson = False) -> None:
+    """Rename a dataset. Its runs still find it."""
+    from handspan.housekeeping import rename_dataset
+
+    renamed = rename_dataset(name, new_name)
+    emit({"name": renamed}) if as_json else print(f"Renamed {name} to {renamed}.")
+
+
+def delete(name: Name, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Delete a dataset for good. Models that were trained on it stay."""
+    from handspan.housekeeping import delete_dataset, own_folder
+
+    _confirm(f"delete the dataset {own_folder(name).name}", yes)
+    delete_dataset(name)
+    emit({"deleted": name}) if as_json else print(f"Deleted {name}.")

@@ -49,7 +49,7 @@ class EditLog:
 
     def describe(self, number: int) -> str:
         """What it did, to follow "Undo" or "Redo"."""
-        changes = self.edits[number]
+        changes = [change for change in self.edits[number] if "erased" not in change]
         fields = {name for change in changes for name in change} - {"ids"}
         count = len({id for change in changes for id in change["ids"]})
         if all(map(deletes, changes)):

@@ -14,14 +14,19 @@ from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity, tidy
 
 
-@contextmanager
-def changing_log(dataset: Dataset) -> Iterator[EditLog]:
-    """The log as it is now, saved afterwards. It has a lock of its own, so an import holds up no edit."""
+def log_lock(dataset: Dataset) -> FileLock:
+    """Not the writer's lock, so that an import holds up no edit."""
     if dataset.is_bundled:
         writable_folder(dataset.name)
     if not dataset.folder.is_dir():
         raise HandspanError(f"The dataset {dataset.name} has been renamed or deleted.")
-    with FileLock(dataset.folder / "edits.lock"):
+    return FileLock(dataset.folder / "edits.lock")
+
+
+@contextmanager
+def _changing_log(dataset: Dataset) -> Iterator[EditLog]:
+    """The log as it is now, saved afterwards."""
+    with log_lock(dataset):
         log = EditLog.read(dataset.folder)
         yield log
         log.write(dataset.folder)
@@ -34,7 +39,7 @@ def correct(dataset: Dataset, corrections: Mapping[int, Mapping[str, Any]]) -> i
         alike[tuple(values.items())].append(id)
     if not alike:
         raise HandspanError("No sample is chosen.")
-    with changing_log(dataset) as log:
+    with _changing_log(dataset) as log:
         log.applied.append(len(log.edits))
         log.edits.append([{"ids": ids, **dict(values)} for values, ids in alike.items()])
         log.undone.clear()
@@ -63,12 +68,12 @@ def delete(dataset: Dataset, ids: Iterable[int]) -> int:
 
 def undo(dataset: Dataset, number: int) -> None:
     """Take back the edit `number`, which must be the latest: a repeated request then undoes no other."""
-    with changing_log(dataset) as log:
+    with _changing_log(dataset) as log:
         _move(number, log.applied, log.undone, "undone")
 
 
 def redo(dataset: Dataset, number: int) -> None:
-    with changing_log(dataset) as log:
+    with _changing_log(dataset) as log:
         _move(number, log.undone, log.applied, "redone")
 
 

@@ -34,7 +34,7 @@ def signer_crops(landmarks: Landmarks, frames: Iterable[tuple[float, np.ndarray]
     raise HandspanError("The video is shorter than when it was imported; import it again.")
 
 
-def _cache_file(folder: Path, key: str) -> Path:
+def crops_file(folder: Path, key: str) -> Path:
     return folder / "pixels" / f"{Path(key).name}.jpg"
 
 
@@ -42,12 +42,12 @@ def store_crops(folder: Path, key: str, crops: np.ndarray) -> None:
     """One tall JPEG. 112 is a multiple of its blocks, so frames do not bleed into each other."""
     strip = io.BytesIO()
     Image.fromarray(crops.reshape(-1, SIZE, 3)).save(strip, "JPEG", quality=92)
-    _cache_file(folder, key).parent.mkdir(exist_ok=True)
-    write_atomically(_cache_file(folder, key), strip.getvalue())
+    crops_file(folder, key).parent.mkdir(exist_ok=True)
+    write_atomically(crops_file(folder, key), strip.getvalue())
 
 
 def cached_crops(dataset: Dataset, sample: Sample) -> np.ndarray:
-    file = _cache_file(dataset.folder, sample.key)
+    file = crops_file(dataset.folder, sample.key)
     if not file.exists():
         if not sample.media or not Path(sample.media["root"]).exists():
             raise HandspanError(

@@ -3,23 +3,33 @@
 import json
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from handspan import workspace
 from handspan.datasets import Dataset, dataset_names, open_dataset
 from handspan.datasets.edit_log import EDITS
+from handspan.datasets.erasure import sample_line, shareable_log, shareable_samples
 from handspan.datasets.importing.files import check_archive_size, is_clutter
+from handspan.datasets.pixels import crops_file
 from handspan.datasets.store import FRAMES, INFO, SAMPLES
 from handspan.datasets.writer import writable_folder
 from handspan.errors import HandspanError
 from handspan.models.catalog import MODEL_FILES, find_model
 from handspan.models.config import WEIGHTS, read_config
+from handspan.models.privacy import shareable_records
+from handspan.scratch import new_file, scratch_folder
+from handspan.storage import FORMAT, move_over, read_json
 
-_KNOWN = re.compile("|".join([*map(re.escape, (INFO, SAMPLES, FRAMES, EDITS, *MODEL_FILES)), r"pixels/[0-9a-f]+\.jpg"]))
+_RUN_MARK = "run"
+_KNOWN = re.compile(
+    "|".join([*map(re.escape, (INFO, SAMPLES, FRAMES, EDITS, _RUN_MARK, *MODEL_FILES)), r"pixels/[0-9a-f]+\.jpg"])
+)
 
 
 def find_folder(name: str) -> Path:
@@ -27,15 +37,48 @@ def find_folder(name: str) -> Path:
 
 
 def pack(folder: Path, out: Path | BinaryIO) -> None:
-    # The list of samples goes first: if the dataset grows meanwhile, the frames then only have spare rows.
-    files = sorted(folder.rglob("*"), key=lambda file: file.name != SAMPLES)
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        for file in files:
-            if _KNOWN.fullmatch(inside := file.relative_to(folder).as_posix()):
-                if inside == SAMPLES:
-                    archive.writestr(f"{folder.name}/{inside}", _without_paths(file.read_bytes()))
-                else:
-                    archive.write(file, f"{folder.name}/{inside}")
+    """With nothing that was deleted, no path of this machine and, for a run or model, no signer's name."""
+    with (
+        new_file(out) if isinstance(out, Path) else nullcontext(out) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, chunks in _dataset_files(folder) if (folder / INFO).exists() else _model_files(folder):
+            with archive.open(f"{folder.name}/{name}", "w", force_zip64=True) as member:
+                member.writelines(chunks)
+
+
+def _dataset_files(folder: Path) -> Iterator[tuple[str, Iterable[bytes]]]:
+    dataset = Dataset(folder)
+
+    def frames() -> Iterator[bytes]:
+        with (folder / FRAMES).open("rb") as file:
+            for offset, length in map(dataset.byte_range, dataset.samples):
+                file.seek(offset)
+                if len(content := file.read(length)) < length:
+                    raise HandspanError(f"{folder / FRAMES} is cut short.")
+                yield content
+
+    yield INFO, [_json(read_json(folder / INFO))]
+    yield SAMPLES, map(sample_line, shareable_samples(dataset))
+    yield FRAMES, frames()
+    if dataset.log.edits:
+        yield EDITS, [_json(asdict(shareable_log(dataset.log)))]
+    for file in dict.fromkeys(crops_file(folder, sample.key) for sample in dataset.samples):
+        if file.exists():
+            yield file.relative_to(folder).as_posix(), [file.read_bytes()]
+
+
+def _model_files(folder: Path) -> Iterator[tuple[str, Iterable[bytes]]]:
+    records = shareable_records(folder)
+    for name in MODEL_FILES:
+        if (folder / name).exists():
+            yield name, [_json(records[name]) if name in records else (folder / name).read_bytes()]
+    if folder.parent == workspace.runs_folder():
+        yield _RUN_MARK, []
+
+
+def _json(content: dict[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **content}, ensure_ascii=False).encode()
 
 
 def _without_paths(samples: bytes) -> bytes:
@@ -46,9 +89,8 @@ def _without_paths(samples: bytes) -> bytes:
 
 def unpack(file: Path, name: str | None = None) -> Path:
     """Returns the new folder in the workspace. Nothing that is already there is replaced."""
-    workspace.home().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=workspace.home(), prefix=".unpacking-") as scratch:
-        staged = Path(scratch, "content")
+    with scratch_folder(workspace.home()) as scratch:
+        staged = scratch / "content"
         try:
             own_name = _extract(file, staged)
             target = _place(staged, workspace.checked_name(name or own_name), is_renamed=bool(name))
@@ -57,7 +99,7 @@ def unpack(file: Path, name: str | None = None) -> Path:
         if target.exists():
             raise HandspanError(f"{target.name} is already in the workspace; load it under another name.")
         target.parent.mkdir(exist_ok=True)
-        staged.rename(target)
+        move_over(staged, target)
     return target
 
 
@@ -82,6 +124,8 @@ def _place(staged: Path, name: str, is_renamed: bool) -> Path:
     if (staged / INFO).exists():
         (staged / SAMPLES).write_bytes(_without_paths((staged / SAMPLES).read_bytes()))
         dataset = Dataset(staged)
+        if any("media" in change for edit in dataset.log.edits for change in edit):
+            raise ValueError
         for sample in dataset.samples[-1:]:
             dataset.landmarks(sample)
         return writable_folder(name)
@@ -89,5 +133,7 @@ def _place(staged: Path, name: str, is_renamed: bool) -> Path:
     from handspan.models.publishing import free_place
 
     Model.load(staged)
-    is_run = read_config(staged).name == name and not is_renamed
-    return workspace.runs_folder() / name if is_run else free_place(name)
+    # Format 1 had no mark, and a run was known by its name.
+    is_run = (staged / _RUN_MARK).exists() or read_config(staged).name == name
+    (staged / _RUN_MARK).unlink(missing_ok=True)
+    return workspace.runs_folder() / name if is_run and not is_renamed else free_place(name)

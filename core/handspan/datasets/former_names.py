@@ -1,0 +1,36 @@
+"""What a dataset was called before. A run's record never changes, so it knows its dataset by the name of that time."""
+
+from pathlib import Path
+from typing import Any
+
+from handspan import workspace
+from handspan.datasets.store import Dataset, open_dataset
+from handspan.errors import HandspanError
+from handspan.storage import read_json, write_json
+
+_FILE = "former-names.json"
+
+
+def former_names(folder: Path) -> list[str]:
+    return read_json(folder / _FILE)["names"] if (folder / _FILE).exists() else []
+
+
+def add_former_name(folder: Path) -> None:
+    write_json(folder / _FILE, {"names": [*former_names(folder), folder.name]})
+
+
+def once_called(name: str) -> list[Path]:
+    folders = workspace.folders_holding(_FILE, workspace.datasets_folder())
+    return [folder for folder in folders if name in former_names(folder)]
+
+
+def find_version(name: str, version: dict[str, Any], fingerprint: str) -> Dataset:
+    """The dataset that had this name and this content, as it was then."""
+    problem = HandspanError(f"The dataset {Path(name).name} has been replaced since this run was planned.")
+    for place in (name, *once_called(name)):
+        try:
+            if (dataset := open_dataset(place, version)).fingerprint == fingerprint:
+                return dataset
+        except HandspanError as error:
+            problem = error
+    raise problem

@@ -1,0 +1,42 @@
+"""A model's records as they may be shared: with no signer's name, and no path of this machine."""
+
+from collections.abc import Container
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from handspan.models.config import CONFIG, RESULT
+from handspan.storage import read_json
+
+
+def shareable_records(folder: Path) -> dict[str, dict[str, Any]]:
+    """The contents of its config and, if it has one, its result, by file name."""
+    config = read_json(folder / CONFIG)
+    for place in ("dataset", "init"):
+        config[place] = PureWindowsPath(config.get(place, "")).name  # either kind of slash divides it
+    version = config["dataset_version"]
+    # Format 1 spelled its edits out. One that gave a label which is no longer in use was overridden by a later one.
+    version["edits"] = [
+        edit for edit in version["edits"] if isinstance(edit, int) or edit["label"] in (None, *config["labels"])
+    ]
+    result = {RESULT: without_signers(read_json(folder / RESULT))} if (folder / RESULT).exists() else {}
+    return {CONFIG: config, **result}
+
+
+def without_signers(scores: Any, names: Container[str] | None = None) -> Any:
+    """With numbers for those signers, or for all, wherever there is a score for each."""
+    if isinstance(scores, list):
+        return [without_signers(item, names) for item in scores]
+    if not isinstance(scores, dict):
+        return scores
+    return {
+        key: _numbered(value, names) if key == "per_signer" else without_signers(value, names)
+        for key, value in scores.items()
+    }
+
+
+def _numbered(per_signer: dict[str, Any], names: Container[str] | None) -> dict[str, Any]:
+    kept = {name: score for name, score in per_signer.items() if names is not None and name not in names}
+    free = (name for number in range(1, len(per_signer) + 1) if (name := f"person {number}") not in kept)
+    # In order of their scores: the alphabet's would tell who is who.
+    hidden = sorted((score for name, score in per_signer.items() if name not in kept), key=lambda s: -s["accuracy"])
+    return kept | dict(zip(free, hidden, strict=False))
