@@ -100,7 +100,7 @@ def _thinned(entries: Sequence[Entry], most: int) -> list[Entry]:
 
 
 def _key(entry: Entry) -> str:
-    digest = hashlib.sha256(repr(entry.span).encode())
+    digest = hashlib.sha256((repr(entry.span) + entry.sequence).encode())
     if entry.landmarks is not None:
         digest.update(entry.landmarks.points.tobytes())
     for file in entry.files:
@@ -151,7 +151,8 @@ class _Import:
             try:
                 for id, landmarks in read_sequences(file, wanted):
                     if landmarks.has_hand.any():
-                        yield replace(wanted.pop(id), landmarks=landmarks)
+                        take = hashlib.sha256(landmarks.points.tobytes()).hexdigest()[:12]
+                        yield replace(wanted.pop(id), landmarks=landmarks, take=take)
                     else:
                         self._skip(wanted.pop(id), "No hand was found.")
             except HandspanError as error:
