@@ -1,66 +1,168 @@
-"""Checks that every request passes before either app sees it."""
+"""Checks that every request passes before any app sees it: who is asking, and how much they send."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handspan_apps import limits
-from handspan_apps.access import Access, is_loopback
+from handspan_apps.access import Access
+from handspan_apps.addresses import is_loopback, origin_of
+from handspan_apps.budgets import Budget
 
-_DEMO_UPLOAD, _DASHBOARD_UPLOAD = "/gradio_api/upload", "/_stcore/upload_file/"
+_API, _SOCKET = "/api/", "/handspan/live"
+_UPLOADS, _DASHBOARD_UPLOAD = ("/gradio_api/upload", "/api/recognize"), "/_stcore/upload_file/"
 # Gradio routes that the demo does not use, and that would hand back an upload or fetch an address.
 _UNUSED = ("/gradio_api/file", "/gradio_api/proxy", "/gradio_api/stream/", "/gradio_api/process_recording")
 _OWN_CONTENT_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; object-src 'none'"
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
+_SMALL_BODY = 64_000  # bytes that any request may send, however much the others are sending
+_BUSY = "Too many uploads are waiting; try again in a few minutes."
+
+
+class _Allowance(NamedTuple):
+    megabytes: int
+    budget: Budget | None  # shared with other requests
 
 
 class Guard:
     def __init__(self, app: ASGIApp, access: Access, has_room_for_upload: Callable[[], bool]) -> None:
         self._app, self._access, self._has_room_for_upload = app, access, has_room_for_upload
+        self._on_disk = Budget(limits.MAX_WAITING_UPLOAD_MEGABYTES * limits.MEGABYTE)
+        self._in_memory = Budget(limits.REQUESTS_MEGABYTES * limits.MEGABYTE)
+        self._sockets = Budget(limits.MAX_SOCKETS)
+        self._for_other_sites = CORSMiddleware(
+            self._within_limits, access.allowed_origins, ["GET", "POST"], allow_private_network=True
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        if refusal := self._refusal(scope["path"], scope.get("method", ""), Headers(scope=scope)):
-            if scope["type"] == "websocket":
-                return await send({"type": "websocket.close", "code": 1008})
-            return await PlainTextResponse(refusal[1], refusal[0])(scope, receive, send)
+        try:
+            self._check_caller(scope["path"], Headers(scope=scope))
+        except HTTPException as refusal:
+            return await _refuse(refusal, scope, receive, send)
+        self._name_the_proxy(scope)
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
                 # A Space is shown in a frame; a page on loopback must never be.
                 framing = "" if self._access.is_public else "; frame-ancestors 'self'"
-                MutableHeaders(scope=message)["content-security-policy"] = _OWN_CONTENT_ONLY + framing
+                headers["content-security-policy"] = _OWN_CONTENT_ONLY + framing
+                if headers.get("content-type", "").startswith("text/event-stream"):
+                    headers["x-accel-buffering"] = "no"  # or nginx would hold an upload's answer back
             await send(message)
 
-        return await self._app(scope, receive, send_with_policy)
+        app = self._for_other_sites if scope["path"].startswith(_API) else self._within_limits
+        return await app(scope, receive, send_with_policy)
 
-    def _refusal(self, path: str, method: str, headers: Headers) -> tuple[int, str] | None:
-        host = headers.get("host", "")
-        if not self._access.is_public and not is_loopback(
-            host.rpartition(":")[0] if host[-1:].isdigit() and ":" in host else host
-        ):
-            return (403, "This server answers only as localhost. To reach it by another name, start it with --host.")
-        own_names = {host, headers.get("x-forwarded-host")} if self._access.is_public else {host}
-        if "origin" in headers and urlsplit(headers["origin"]).netloc not in own_names:
-            return 403, "Requests from other websites are refused."
+    def _check_caller(self, path: str, headers: Headers) -> None:
+        host = origin_of(f"http://{headers.get('host', '')}")
+        if not self._access.is_public:
+            if not is_loopback(urlsplit(host or "").hostname or ""):
+                raise HTTPException(
+                    403,
+                    "This server answers only as localhost; for another name, start it with --host or --public-url.",
+                )
+            # Everyone who came through the proxy would be taken for the owner.
+            if any(name in headers for name in _PROXY_HEADERS):
+                raise HTTPException(403, "To put this server behind a proxy, start it with --public-url.")
+        if "origin" in headers and not self._is_welcome(origin_of(headers["origin"]), path, headers):
+            raise HTTPException(
+                403,
+                "Requests from other websites are refused; the server's owner can admit one with --allow-origin, "
+                "or name a proxy with --public-url.",
+            )
         if path.startswith(_UNUSED):
-            return 404, "Not found."
-        if method not in ("POST", "PUT", "PATCH"):
-            return None
-        megabytes = limits.MAX_REQUEST_MEGABYTES
-        if _DASHBOARD_UPLOAD in path:
-            megabytes = limits.MAX_DASHBOARD_UPLOAD_MEGABYTES
+            raise HTTPException(404, "Not found.")
+
+    def _is_welcome(self, origin: str | None, path: str, headers: Headers) -> bool:
+        if (path.startswith(_API) or path == _SOCKET) and {origin, "*"} & set(self._access.allowed_origins):
+            return True
+        if origin is None:
+            return False
+        hosts = [headers.get("host", "")]
+        if self._access.is_public:
+            hosts += ",".join(headers.getlist("x-forwarded-host")).split(",")
+        # The scheme is the page's, since a proxy may have taken the encryption off.
+        scheme = urlsplit(origin).scheme
+        return origin in (self._access.public_url, *(origin_of(f"{scheme}://{host.strip()}") for host in hosts))
+
+    def _name_the_proxy(self, scope: Scope) -> None:
+        """Gradio tells the page where to send its requests, and goes by these headers."""
+        if self._access.public_url:
+            headers, public = MutableHeaders(scope=scope), urlsplit(self._access.public_url)
+            headers["x-forwarded-host"], headers["x-forwarded-proto"] = public.netloc, public.scheme
+
+    async def _within_limits(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            return await self._counted_socket(scope, receive, send)
+        try:
+            allowance = self._allowance(scope["path"], scope["method"], Headers(scope=scope))
+        except HTTPException as refusal:
+            return await _refuse(refusal, scope, receive, send)
+        received = taken = 0
+
+        # Counted as it arrives: a body need not state its length, and stating one must not be enough to hold room.
+        async def receive_within_limits() -> Message:
+            nonlocal received, taken
+            message = await receive()
+            received += (size := len(message.get("body", b"")))
+            _check_size(received, allowance.megabytes)
+            if allowance.budget and received > _SMALL_BODY:
+                if not allowance.budget.take(size):
+                    raise HTTPException(503, _BUSY)
+                taken += size
+            return message
+
+        try:
+            return await self._app(scope, receive_within_limits, send)
+        finally:
+            if allowance.budget:
+                allowance.budget.give_back(taken)
+
+    async def _counted_socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._sockets.take(1):
+            return await _refuse(HTTPException(503), scope, receive, send)
+        try:
+            return await self._app(scope, receive, send)
+        finally:
+            self._sockets.give_back(1)
+
+    def _allowance(self, path: str, method: str, headers: Headers) -> _Allowance:
+        stated = int(headers.get("content-length", 0))
+        is_upload = path.rstrip("/") in _UPLOADS and headers.get("content-type", "").startswith("multipart/form-data")
+        if path.startswith("/dashboard/") and _DASHBOARD_UPLOAD in path and method in ("POST", "PUT"):
             if not self._access.is_owner(path.split(_DASHBOARD_UPLOAD)[1].split("/")[0]):
-                return 403, "Only the owner can upload to the dashboard."
-        elif path.startswith(_DEMO_UPLOAD):
-            megabytes = limits.MAX_UPLOAD_MEGABYTES
-            if not self._has_room_for_upload():
-                return 503, "Too many uploads are waiting; try again in a few minutes."
-        elif "transfer-encoding" in headers:
-            return 411, "The request must state its length."
-        if int(headers.get("content-length", 0)) > (megabytes + 1) * 2**20:
-            return 413, f"That is larger than the limit of {megabytes} MB."
-        return None
+                raise HTTPException(403, "Only the owner can upload to the dashboard.")
+            _check_size(stated, limits.MAX_DASHBOARD_UPLOAD_MEGABYTES)
+            return _Allowance(limits.MAX_DASHBOARD_UPLOAD_MEGABYTES, None)
+        if is_upload or path.startswith(_UPLOADS[0]):
+            allowance = _Allowance(limits.MAX_UPLOAD_MEGABYTES, self._on_disk)
+        else:
+            megabytes = limits.MAX_LANDMARKS_MEGABYTES if path.startswith(_API) else limits.MAX_REQUEST_MEGABYTES
+            allowance = _Allowance(megabytes, self._in_memory)
+        _check_size(stated, allowance.megabytes)
+        if method == "POST" and (is_upload or stated > _SMALL_BODY) and not self._has_room_for_upload():
+            raise HTTPException(503, _BUSY)
+        return allowance
+
+
+def _check_size(size: int, megabytes: int) -> None:
+    if size > (megabytes + 1) * limits.MEGABYTE:  # the form around a file takes a little
+        raise HTTPException(413, f"That is larger than the limit of {megabytes} MB.")
+
+
+async def _refuse(refusal: HTTPException, scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "websocket":
+        return await send({"type": "websocket.close", "code": 1008})
+    headers = {"retry-after": "30"} if refusal.status_code == 503 else None
+    if scope["path"].startswith(_API):
+        return await JSONResponse({"error": refusal.detail}, refusal.status_code, headers)(scope, receive, send)
+    return await PlainTextResponse(refusal.detail, refusal.status_code, headers)(scope, receive, send)

@@ -1,57 +1,92 @@
-"""The demo, its live socket and the dashboard, on one port."""
+"""The demo, its live socket, the HTTP API and the dashboard, on one port."""
 
+import json
 import os
 import signal
 import socket
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from handspan.errors import HandspanError
-from handspan_apps import limits
+from handspan_apps import addresses, limits
 from handspan_apps.access import ACCESS
 
+if TYPE_CHECKING:
+    from starlette.routing import BaseRoute
+
+    from handspan_apps.certificates import Certificate
+    from handspan_apps.demo.model_cache import ModelCache
+    from handspan_apps.demo.uploads import Uploads
+
 _STATIC = Path(__file__).parent / "demo" / "static"
+_CERTIFICATE = "/handspan/certificate.crt"
 
 
-def serve(host: str, port: int, *, model: str, device: str = "auto", tracker: str | None = None) -> None:
+def serve(
+    host: str,
+    port: int,
+    *,
+    model: str,
+    device: str = "auto",
+    tracker: str | None = None,
+    https: bool = False,
+    public_url: str | None = None,
+    allowed_origins: Sequence[str] = (),
+) -> None:
+    ACCESS.listen_on(host, port, https=https, public_url=public_url, origins=allowed_origins)
     _check_port(host, port)
-    ACCESS.listen_on(host)
+    certificate = _certificate(host) if https else None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the folder below is removed
-    with tempfile.TemporaryDirectory(prefix="handspan-uploads-") as uploads:
+    # On Windows, a file that is still being read cannot be removed.
+    with tempfile.TemporaryDirectory(prefix="handspan-uploads-", ignore_cleanup_errors=True) as uploads:
         os.environ["GRADIO_TEMP_DIR"] = uploads  # read as Gradio loads
-        _launch(host, port, Path(uploads), model, device, tracker)
+        _launch(host, port, certificate, Path(uploads), model, device, tracker)
 
 
 def _check_port(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
-        raise HandspanError(f"Cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}); try --port.") from error
+        reason = str(error.strerror).partition(" (while")[0]
+        raise HandspanError(f"Cannot listen on {host}:{port} ({reason}); try another --port or --host.") from error
 
 
-def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracker: str | None) -> None:
+def _certificate(host: str) -> "Certificate":
+    from handspan_apps.certificates import certificate_for
+
+    hosts = addresses.network_addresses() if host in addresses.EVERY_ADDRESS else [host]
+    if not hosts:
+        raise HandspanError("This computer is on no network; connect it to the one that the phones use.")
+    return certificate_for(list(dict.fromkeys([*hosts, "localhost", "127.0.0.1"])))
+
+
+def _launch(
+    host: str, port: int, certificate: "Certificate | None", uploads: Path, model: str, device: str, tracker: str | None
+) -> None:
     from handspan_apps.demo import gpu  # noqa: F401, I001 (ZeroGPU must load before torch)
+    import gradio.routes
     import torch
     from starlette.middleware import Middleware
-    from starlette.responses import RedirectResponse
-    from starlette.routing import Mount, Route, WebSocketRoute
-    from starlette.staticfiles import StaticFiles
+    from starlette.routing import Mount
 
     from handspan_apps.dashboard import dashboard_app, preload
     from handspan_apps.demo import page
-    from handspan_apps.demo.live import LiveServer
     from handspan_apps.demo.model_cache import ModelCache
     from handspan_apps.demo.uploads import Uploads
     from handspan_apps.guard import Guard
 
     torch.set_num_threads(1)  # visitors are what runs in parallel
+    # Gradio's own rule for other websites would be asked before the guard's, and has no setting to turn it off.
+    gradio.routes.CustomCORSMiddleware = lambda app, **_: app  # type: ignore[misc, assignment]
     models = ModelCache(model, device, tracker, ACCESS.is_public)
     inbox = Uploads(uploads)
     dashboard = dashboard_app()
     demo = page.build(models, inbox)
     demo.launch(
-        server_name=f"[{host}]" if ":" in host else host,
+        server_name=addresses.bracketed(host),
         server_port=port,
         share=False,
         ssr_mode=False,  # it breaks WebSockets
@@ -66,21 +101,61 @@ def _launch(host: str, port: int, uploads: Path, model: str, device: str, tracke
         theme=page.theme(),
         css_paths=_STATIC / "style.css",
         favicon_path=_STATIC / "icon.svg",
+        ssl_keyfile=str(certificate.with_key) if certificate else None,
+        ssl_certfile=str(certificate.with_key) if certificate else None,
+        ssl_verify=False,  # only for the request that Gradio makes to itself as it starts
         app_kwargs={
             "lifespan": dashboard.lifespan(),
             "middleware": [Middleware(Guard, access=ACCESS, has_room_for_upload=inbox.has_room)],
-            "routes": [
-                WebSocketRoute("/handspan/live", LiveServer(models).connect),
-                Mount("/handspan/static", StaticFiles(directory=_STATIC)),
-                Route("/dashboard", lambda request: RedirectResponse("/dashboard/")),
-                Mount("/dashboard", dashboard),
-            ],
+            "routes": [*_routes(models, inbox, certificate), Mount("/dashboard", dashboard)],
         },
     )
-    address = f"http://{'localhost' if host in ('0.0.0.0', '::') else f'[{host}]' if ':' in host else host}:{port}"
-    print(f"Handspan is at {address}, and its dashboard at {address}/dashboard. Press Ctrl+C to stop.", flush=True)
-    if ACCESS.is_public and not os.environ.get("HANDSPAN_TOKEN"):
-        print(f"The dashboard is locked for visitors. The owner's token is {ACCESS.token}", flush=True)
+    # Gradio passes no settings on to uvicorn, which reads these anew for each socket. Video does not deflate.
+    demo.server.config.ws_max_size = limits.MAX_MESSAGE_MEGABYTES * limits.MEGABYTE
+    demo.server.config.ws_per_message_deflate = False
+    _announce(host, port, certificate is not None)
     models.warm_up()
     preload()
     demo.block_thread()
+
+
+def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate | None") -> list["BaseRoute"]:
+    from starlette.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
+    from starlette.routing import Mount, Route, WebSocketRoute
+    from starlette.staticfiles import StaticFiles
+
+    from handspan_apps.demo.client import Client
+    from handspan_apps.demo.live import LiveServer
+
+    live = LiveServer()
+    settings = f"export const IS_PUBLIC = {json.dumps(ACCESS.is_public)};\n"
+    no_upgrade = "This is a WebSocket. A proxy in front of it must pass on the Upgrade and Connection headers."
+    routes = [
+        WebSocketRoute("/handspan/live", live.endpoint(lambda socket: Client(models))),
+        Route("/handspan/live", lambda request: PlainTextResponse(no_upgrade, 426)),
+        Route("/handspan/settings.js", lambda request: Response(settings, media_type="text/javascript")),
+        Mount("/handspan/static", StaticFiles(directory=_STATIC)),
+        Route("/dashboard", lambda request: RedirectResponse("/dashboard/")),
+    ]
+    if certificate:
+        issuer = certificate.issuer
+        routes.append(
+            Route(_CERTIFICATE, lambda request: FileResponse(issuer, media_type="application/x-x509-ca-cert"))
+        )
+    return routes
+
+
+def _announce(host: str, port: int, is_https: bool) -> None:
+    scheme, is_everywhere = "https" if is_https else "http", host in addresses.EVERY_ADDRESS
+    own = ACCESS.public_url or f"{scheme}://{'localhost' if is_everywhere else addresses.bracketed(host)}:{port}"
+    lines = [f"Handspan is at {own}, and its dashboard at {own}/dashboard. Press Ctrl+C to stop."]
+    if is_https and ACCESS.is_public:
+        from handspan_apps.qr import qr_text
+
+        lines += [f"Phones on the same network can open {ACCESS.address}", qr_text(ACCESS.address, sys.stdout.isatty())]
+        if is_everywhere and (others := addresses.network_addresses()[1:]):
+            lines.append(f"If that does not open, try {' or '.join(f'https://{other}:{port}' for other in others)}")
+        lines.append("Each browser warns once that it does not know the certificate: choose Advanced, then go on.")
+    if ACCESS.is_public and not os.environ.get("HANDSPAN_TOKEN"):
+        lines.append(f"The dashboard is locked for visitors. The owner's token is {ACCESS.token}")
+    print("\n".join(lines), flush=True)

@@ -3,22 +3,44 @@ from typing import Annotated
 
 import typer
 
+from handspan_apps.cli.data import tidy_on_termination
 from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, emit
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="Anything but loopback locks the dashboard behind a token.")] = "127.0.0.1",
+    host: Annotated[
+        str | None, typer.Option(help="127.0.0.1 by default. Any but loopback locks the dashboard behind a token.")
+    ] = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
+    https: Annotated[
+        bool, typer.Option("--https", help="Serve phones on the local network, and print the address as a QR code.")
+    ] = False,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The address of a proxy in front. It locks the dashboard too.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Let this site's pages use the API and the socket.")
+    ] = None,
     model: Annotated[str, typer.Option(help="The model that the demo opens with.")] = "asl-letters",
     device: Device = "auto",
     tracker: Annotated[str | None, typer.Option(help="openvino or mediapipe; by default each model's own.")] = None,
 ) -> None:
-    """Start the demo at / and the dashboard at /dashboard."""
+    """Start the demo at /, the dashboard at /dashboard and the API at /api."""
     from handspan_apps import server
 
-    server.serve(host, port, model=model, device=device, tracker=tracker)
+    server.serve(
+        host or ("0.0.0.0" if https else "127.0.0.1"),
+        port,
+        model=model,
+        device=device,
+        tracker=tracker,
+        https=https,
+        public_url=public_url,
+        allowed_origins=allow_origin or (),
+    )
 
 
+@tidy_on_termination()
 def publish(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     name: Annotated[str, typer.Argument(help="Its name in the demo.")],
@@ -49,6 +71,7 @@ def publish(
     emit({"name": folder.name, "path": str(folder)}) if as_json else print(f"Published {folder.name} in {folder}.")
 
 
+@tidy_on_termination()
 def export(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     out: Annotated[Path, typer.Argument(help="An .onnx file, or a folder for model.onnx.")],
@@ -63,6 +86,7 @@ def export(
     )
 
 
+@tidy_on_termination()
 def space(
     out: Annotated[Path, typer.Argument(help="The folder to stage it in.")],
     model: Annotated[list[str] | None, typer.Option(help="A model to add; the first is the one it opens with.")] = None,

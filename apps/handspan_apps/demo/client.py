@@ -1,7 +1,6 @@
 """One visitor's side of the live socket. The text and the taught signs live in the page, and survive reconnecting."""
 
 import json
-import math
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,14 @@ from handspan.datasets.examples import examples_from_json, examples_to_json
 from handspan.errors import HandspanError
 from handspan.labels import checked_label
 from handspan.landmarks import Points
-from handspan.landmarks.points import FACE, both_hands
+from handspan.landmarks.points import FACE, POINT_COUNTS, both_hands
 from handspan.landmarks.skeleton import FINGERS, LINES
 from handspan.learning.practice import Practice
-from handspan.media import read_picture
+from handspan.media import Pixels
 from handspan.models.publishing import publish
 from handspan.recognition.example_capture import FEWEST_EXAMPLES, MOST_EXAMPLES, ExampleCapture
 from handspan.recognition.results import DOUBTFUL, Status, Top
 from handspan.recognition.stream import Stream
-from handspan_apps import limits
 from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.drawing import skeleton_svg
 
@@ -35,7 +33,6 @@ class Client:
     def __init__(self, models: ModelCache) -> None:
         self._models = models
         self._model: str | None = None
-        self._stamp = -math.inf
         self._teaching: tuple[str, ExampleCapture] | None = None
         self._practice: Practice | None = None
 
@@ -60,11 +57,19 @@ class Client:
             raise HandspanError("Choose a model first.")
         return handler(value)
 
-    def frame(self, jpeg: bytes, stamp: float) -> list[Message]:
-        if self._model is None or not self._stamp < stamp < math.inf:
+    def frame(self, pixels: Pixels, stamp: float) -> list[Message]:
+        return self._reply(self._stream.feed(pixels, stamp), stamp) if self._model else [{"type": "dropped"}]
+
+    def points(self, points: Points, stamp: float) -> list[Message]:
+        if not self._model:
             return [{"type": "dropped"}]
-        self._stamp = stamp
-        status = self._stream.feed(read_picture(jpeg, max_megapixels=limits.MAX_FRAME_MEGAPIXELS), stamp)
+        return self._reply(self._stream.feed_points(points[: POINT_COUNTS[self._stream._tracker.scope]], stamp), stamp)
+
+    def close(self) -> None:
+        if self._model:
+            self._stream.close()
+
+    def _reply(self, status: Status, stamp: float) -> list[Message]:
         reply = {"type": "frame", "time": stamp} | _status_message(status) | self._text_message()
         if self._practice:
             reply["practice"] = self._practice_message(status)

@@ -25,30 +25,47 @@ export class Camera {
     }
     this.video.srcObject.getVideoTracks()[0].onended = () => this.stop("The camera was disconnected.");
     await this.video.play();
+    if (this.isOn) this.watch();
+  }
+
+  // Firefox before 132 has no callback for video frames, so there the camera is sampled at its own rate.
+  watch() {
+    const { video } = this;
+    if (!video.requestVideoFrameCallback) {
+      const rate = video.srcObject.getVideoTracks()[0].getSettings().frameRate || 30;
+      const timer = setInterval(() => document.hidden || this.onFrame(), 1000 / Math.min(rate, 30));
+      this.unwatch = () => clearInterval(timer);
+      return;
+    }
     const next = () => {
-      this.callback = this.video.requestVideoFrameCallback(next);
+      const request = video.requestVideoFrameCallback(next);
+      this.unwatch = () => video.cancelVideoFrameCallback(request);
       this.onFrame();
     };
     next();
   }
 
   stop(reason = "The camera is off.") {
-    this.video.cancelVideoFrameCallback(this.callback);
+    this.unwatch?.();
     this.video.srcObject?.getTracks().forEach((track) => track.stop());
     this.video.srcObject = null;
     this.onStopped(reason);
   }
 
-  // The frame as the camera sees it; only the page mirrors it. toBlob would wait for the browser to be idle.
-  jpeg() {
+  // What is sent: even, as video needs it.
+  get size() {
+    const { videoWidth, videoHeight } = this.video;
+    const shrink = Math.min(1, LONGEST_SIDE / Math.max(videoWidth, videoHeight));
+    const [width, height] = [videoWidth, videoHeight].map((side) => 2 * Math.round((side * shrink) / 2) || 2);
+    return { width, height };
+  }
+
+  // The frame as the camera sees it; only the page mirrors it. Drawing it also turns a phone's picture upright.
+  picture() {
     const { video, canvas } = this;
-    const shrink = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
-    const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * shrink) || 1);
+    const { width, height } = this.size;
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     canvas.getContext("2d", { alpha: false, willReadFrequently: true }).drawImage(video, 0, 0, width, height);
-    const text = atob(canvas.toDataURL("image/jpeg", 0.8).split(",")[1]);
-    const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-    return bytes;
+    return canvas;
   }
 }

@@ -41,7 +41,7 @@ class LiveView {
       onLost: (reason) => this.reset(`${reason || "The connection was lost."} Reconnecting…`),
     });
     this.camera = new Camera(parts.video, {
-      onFrame: () => this.opened && this.connection.sendFrame(() => this.camera.jpeg()),
+      onFrame: () => this.opened && this.connection.sendFrame(this.camera),
       onStopped: (reason) => this.cover(reason),
     });
     const actions = {

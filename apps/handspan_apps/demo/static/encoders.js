@@ -1,0 +1,67 @@
+// A canvas to the bytes of one binary message: the time, then a frame of VP8 video or else a JPEG.
+const VP8_TAG = new TextEncoder().encode("VP80");
+const JPEG_QUALITY = 0.8;
+
+function message(time, tag, length) {
+  const bytes = new Uint8Array(8 + tag.length + length);
+  new DataView(bytes.buffer).setFloat64(0, time / 1000, true);
+  bytes.set(tag, 8);
+  return [bytes, bytes.subarray(8 + tag.length)];
+}
+
+export class JpegEncoder {
+  isBusy = false;
+
+  constructor(onMessage) {
+    this.onMessage = onMessage;
+  }
+
+  // toBlob would wait for the browser to be idle.
+  encode(canvas, time) {
+    const text = atob(canvas.toDataURL("image/jpeg", JPEG_QUALITY).split(",")[1]);
+    const [bytes, jpeg] = message(time, [], text.length);
+    for (let i = 0; i < text.length; i++) jpeg[i] = text.charCodeAt(i);
+    this.onMessage(bytes);
+  }
+
+  close() {}
+}
+
+// Throws if the browser has no WebCodecs, and calls onFailure if it turns out to have no VP8.
+export class Vp8Encoder {
+  needsKeyFrame = true;
+
+  constructor(onMessage, onFailure) {
+    const output = (chunk) => {
+      const [bytes, frame] = message(chunk.timestamp / 1000, VP8_TAG, chunk.byteLength);
+      chunk.copyTo(frame);
+      onMessage(bytes);
+    };
+    this.encoder = new VideoEncoder({ output, error: onFailure });
+  }
+
+  // A frame that queued here would only be late. Skipping it before it is encoded leaves no gap in the video.
+  get isBusy() {
+    return this.encoder.encodeQueueSize > 1;
+  }
+
+  encode(canvas, time, bitrate) {
+    const { width, height } = canvas;
+    const settings = `${width}x${height} at ${bitrate}`;
+    if (settings !== this.settings) {
+      this.encoder.configure({ codec: "vp8", width, height, bitrate, framerate: 30, bitrateMode: "constant", latencyMode: "realtime" });
+      this.settings = settings;
+    }
+    const frame = new VideoFrame(canvas, { timestamp: Math.round(1000 * time), alpha: "discard" });
+    try {
+      this.encoder.encode(frame, { keyFrame: this.needsKeyFrame });
+      this.needsKeyFrame = false;
+    } finally {
+      frame.close();
+    }
+  }
+
+  close() {
+    if (this.encoder.state !== "closed") this.encoder.close();
+  }
+}
