@@ -19,6 +19,7 @@ LAYERS = [
     "media",
     "landmarks",
     "datasets",
+    "synthesis",
     "networks",
     "models",
     "training",

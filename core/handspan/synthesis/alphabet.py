@@ -1,0 +1,112 @@
+"""The still hands that spelling is made from: each letter's, and hands that make no letter."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from handspan.labels import STROKES
+from handspan.synthesis.poses import BEND, SPREAD, Poses, has_depth, joined, poses_of, turn, with_depth
+
+# What is shown at each moment: a letter's index, or one of these. A reader's last outputs are in this order.
+MARKS = 4
+SPACE, REST, AGAIN, BLANK = range(-MARKS, 0)
+_RELAXED_HANDS, _FLUENT_TAKES, _TAKE_SIZE = 400, 2, 60
+_MADE_UP = "\0"  # begins the name of a take that no signer made
+_THUMB, _INDEX, _MIDDLE, _RING, _LITTLE = range(5)
+
+
+class Alphabet:
+    """`takes[letter][signer]` are indices of `poses`. BLANK has the non-letters, and REST the relaxed hands."""
+
+    def __init__(
+        self, labels: Sequence[str], hands: np.ndarray, shown: Sequence[int], signers: Sequence[str], is_asl: bool
+    ) -> None:
+        """`hands` is (hands, 21, xyz), and `shown` the letter that each shows, or BLANK."""
+        self.labels, self.is_asl = list(labels), is_asl
+        self.poses = poses_of(_all_with_depth(hands, np.asarray(shown)))
+        self.takes: dict[int, dict[str, list[int]]] = defaultdict(dict)
+        for index, (letter, signer) in enumerate(zip(shown, signers, strict=True)):
+            self.takes[letter].setdefault(signer, []).append(index)
+        self._named = {label.upper(): letter for letter, label in enumerate(labels) if letter in self.takes}
+        self._random = np.random.default_rng(0)
+        self.strokes: dict[int, str] = {}
+        for stroke, first_shape in STROKES.items() if is_asl else ():
+            if first_shape in self._named and (drawn := [i for i, x in enumerate(labels) if x.upper() == stroke]):
+                # A still of a J may be from any moment of its turn. A Z keeps one shape throughout.
+                own = {f"{signer} Z": take for signer, take in self.takes[drawn[0]].items()} if stroke == "Z" else {}
+                self.takes[drawn[0]] = self.takes[self._named[first_shape]] | own
+                self.strokes[drawn[0]] = stroke
+        self.letters = sorted(letter for letter in self.takes if letter >= 0)
+        self.signers = sorted({signer for letter in self.letters for signer in self.takes[letter]})
+        self._add(REST, "", self._relaxed())
+
+    def add_fluent_forms(self) -> None:
+        """Forms of ASL letters that fluent signers use, and that people posing for a dataset seldom do."""
+        if not self.is_asl or not set("DEGHKMNOPQSUX") <= self._named.keys():
+            return
+        for _ in range(_FLUENT_TAKES):
+            for letter, poses in self._fluent_forms():
+                self._add(letter, f"{_MADE_UP}{len(self.takes[letter])}", poses)
+
+    def _fluent_forms(self) -> list[tuple[int, Poses]]:
+        forms = {}
+        # The same fingers as another letter, with the wrist turned.
+        forms["P"] = self._turned(self._some("K"), (0, 55, 0), (50, 115, 50))
+        forms["H"] = self._turned(self._some("U"), (70, 0, 50), (170, 50, 95))
+        forms["Q"] = self._turned(self._some("G"), (0, 100, -10), (70, 160, 50))
+        forms["G"] = self._turned(self._some("G"), (60, 10, 35), (130, 65, 90))
+        # The fingers lie out over the thumb, and are not tucked round it.
+        for name, fingers in ("M", slice(_INDEX, _LITTLE)), ("N", slice(_INDEX, _RING)):
+            forms[name] = self._some(name)
+            forms[name].bones[:, fingers, 1:, BEND] = self._angles((45, 45, 5), (85, 85, 25)).cumsum(-1)[:, None]
+        # Only the middle finger meets the thumb, and the last two are closed.
+        forms["D"] = self._some("D")
+        forms["D"].bones[:, _RING:, 1:] = self._some("S").bones[:, _RING:, 1:]
+        # The last fingers are left closed, or two alone meet the thumb.
+        for name in "EO":
+            forms[name] = self._some(name)
+            forms[name].bones[:, _RING:, 1:] = self._some("S").bones[:, _RING:, 1:]
+        made = [(self._named[name], poses) for name, poses in forms.items()]
+        for letter in [letter for letter, stroke in self.strokes.items() if stroke == "Z"]:
+            for fist in "SXD":
+                pointing = self._some(fist)
+                pointing.bones[:, _INDEX, 1:] = self._some("D").bones[:, _INDEX, 1:]
+                pointing.bones[:, _INDEX, 1:, BEND] += self._angles((0,), (70,))
+                made.append((letter, pointing))
+        return made
+
+    def _relaxed(self) -> Poses:
+        poses = self.poses.at(self._random.integers(len(self.poses.bones), size=_RELAXED_HANDS))
+        curl = self._random.uniform(0.05, 1.3, (_RELAXED_HANDS, 1, 1)) * np.radians([45, 100, 130])
+        # A slack hand curls more towards its little finger.
+        slope = self._random.uniform(0, 0.2, (_RELAXED_HANDS, 1, 1)) * np.arange(-2, 2)[:, None]
+        poses.bones[:, _INDEX:, 1:, BEND] = curl * (1 + slope + self._random.normal(0, 0.1, (_RELAXED_HANDS, 4, 1)))
+        spread = self._random.uniform(0, 0.12, (_RELAXED_HANDS, 1, 1))
+        poses.bones[:, _INDEX:, 1:, SPREAD] = spread * np.arange(1, -3, -1)[:, None]
+        poses.bones[:, _THUMB, 1:, SPREAD] = self._angles((15, 5, -10), (50, 40, 35), _RELAXED_HANDS)
+        poses.bones[:, _THUMB, 1:, BEND] = self._angles((10,), (50,), _RELAXED_HANDS)
+        return self._turned(poses, (0, 0, 0), (0, 0, 0))
+
+    def _some(self, name: str) -> Poses:
+        takes = [take for signer, take in self.takes[self._named[name]].items() if not signer.startswith(_MADE_UP)]
+        return self.poses.at(np.array([self._random.choice(takes[i % len(takes)]) for i in range(_TAKE_SIZE)]))
+
+    def _angles(self, least: Sequence[float], most: Sequence[float], count: int = _TAKE_SIZE) -> np.ndarray:
+        return np.radians(self._random.uniform(least, most, (count, len(least))))
+
+    def _turned(self, poses: Poses, least: Sequence[float], most: Sequence[float]) -> Poses:
+        return poses._replace(turns=turn(np.degrees(self._angles(least, most, len(poses.bones)))).as_quat())
+
+    def _add(self, letter: int, signer: str, poses: Poses) -> None:
+        first = len(self.poses.bones)
+        self.poses = joined(self.poses, poses)
+        self.takes[letter][signer] = list(range(first, len(self.poses.bones)))
+
+
+def _all_with_depth(hands: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    hands, is_solid = hands.astype(np.float32), has_depth(hands)
+    for letter in np.unique(shown[~is_solid]) if is_solid.any() else ():
+        flat, alike = (shown == letter) & ~is_solid, (shown == letter) & is_solid
+        hands[flat] = with_depth(hands[flat], hands[alike if alike.any() else is_solid])
+    return hands

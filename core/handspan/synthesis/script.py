@@ -1,0 +1,248 @@
+"""What a hand does when it spells, as key poses in time. Seconds, degrees, and palm lengths with y down."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from handspan.synthesis.alphabet import AGAIN, BLANK, REST, Alphabet
+
+Angles = tuple[float, float, float]  # twist, tip and lean, as `turn` takes them
+_Choice = TypeVar("_Choice")
+
+
+class Dice(random.Random):
+    def chance(self, probability: float) -> bool:
+        return self.random() < probability
+
+    def scale(self, least: float, most: float) -> float:
+        return math.exp(self.uniform(math.log(least), math.log(most)))
+
+    def angles(self, twist: float, tip: float, lean: float) -> Angles:
+        return self.gauss(0, twist), self.gauss(0, tip), self.gauss(0, lean)
+
+
+class PlainDice(Dice):
+    """Always falls in the middle, which gives the textbook form of every movement."""
+
+    def random(self) -> float:
+        return 0.5
+
+    def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
+        return mu
+
+
+class Shape(NamedTuple):
+    """One letter, or one pose between letters."""
+
+    still: int
+    other: int  # another still, which it may drift to
+    haste: float  # 0 to 1: how far it gives way to its neighbours
+    facing: float  # 0 to 1: how far an upright hand's own twist is undone
+
+
+class Key(NamedTuple):
+    time: float
+    shape: int
+    drift: float  # from the shape's still to its other one
+    twist: float
+    tip: float
+    lean: float
+    x: float
+    y: float
+    shows: int
+    # The rest describe the way here from the key before.
+    passes: int  # what is shown on the way
+    opening: float  # how far the fingers open on the way
+    is_in_view: bool
+
+
+class Script:
+    def __init__(self, alphabet: Alphabet, dice: Dice, pace: float) -> None:
+        """`pace` is in seconds a letter."""
+        self.shapes: list[Shape] = []
+        self.keys: list[Key] = []
+        self.time = 0.0
+        self._alphabet, self._dice, self._pace = alphabet, dice, pace
+        self._signer = self._pick(alphabet.signers)
+        self._haste = min(1.0, 0.16 / pace)
+        self._facing = dice.uniform(0.3, 1) if dice.chance(0.45) else 0.0
+        self._x = self._y = self._drift = 0.0
+        self._angles: Angles = (0, 0, 0)
+        self._shows: int = REST
+
+    def rest(self, seconds: float, is_in_view: bool) -> None:
+        """Lower the hand, and leave it there."""
+        dice = self._dice
+        angles = (dice.uniform(30, 170), dice.uniform(-10, 70), dice.uniform(65, 170))
+        if dice.chance(0.4):
+            angles = (dice.uniform(-10, 100), dice.uniform(75, 170), dice.uniform(-20, 50))
+        x, y, fall = dice.gauss(0.4, 0.8), dice.uniform(1.5, 4.5), dice.scale(0.25, 0.9)
+        if self.keys:
+            if dice.chance(0.6):  # the letter is still on the hand as it begins to drop
+                self._move_towards(angles, x, y, dice.uniform(0.2, 0.6))
+                self._key(fall / 2, REST, REST)
+            fall /= 2
+        self._take(REST)
+        self._angles, self._x, self._y = angles, x, y
+        self._key(fall if self.keys else 0, REST, REST, is_in_view=is_in_view or dice.chance(0.5))
+        self._hold(seconds, is_in_view)
+
+    def word(self, letters: Sequence[int]) -> list[float]:
+        """Returns when the hand sets off for each letter."""
+        dice, starts = self._dice, []
+        sweep = dice.gauss(-0.06, 0.1)
+        for place, letter in enumerate(letters):
+            period = self._pace * math.exp(dice.gauss(0, 0.3))
+            change = min(period * dice.uniform(0.4, 0.95), dice.scale(0.2, 0.8))
+            hold = period - change
+            # Even the quickest signers dwell on a word's first and last letters.
+            is_outer = place in (0, len(letters) - 1)
+            if is_outer and dice.chance(0.7):
+                hold += dice.scale(0.08, 0.9 if place else 0.5)
+            starts.append(self.time)
+            if place and letter == letters[place - 1] and letter not in self._alphabet.strokes:
+                self._repeat(letter)
+            else:
+                self._form(letter, change, sweep, self._haste * (0.4 if is_outer else 1))
+            if stroke := self._alphabet.strokes.get(letter):
+                self._key(min(hold, dice.scale(0.03, 0.6)), letter, letter)
+                (self._draw_j if stroke == "J" else self._draw_z)(letter)
+                hold *= dice.uniform(0, 1)
+            self._hold(hold)
+        return starts
+
+    def gesture(self, seconds: float) -> None:
+        """A raised hand that makes no letter."""
+        self._form(BLANK, self._dice.scale(0.15, 0.6), 0, 0)
+        self._hold(seconds)
+
+    def _form(self, letter: int, seconds: float, sweep: float, haste: float) -> None:
+        dice, was_resting = self._dice, self._shows == REST
+        is_repeat = letter == self._shows and letter >= 0
+        if self._pace > 0.6 and not was_resting and not is_repeat and dice.chance(0.4):
+            self._hesitate(letter)
+        self._take(letter, haste)
+        angles = dice.angles(11, 9, 5)
+        if stroke := self._alphabet.strokes.get(letter):
+            angles = (angles[0], angles[1] + dice.uniform(0, 40 if stroke == "Z" else 25), angles[2])
+        if was_resting and self.keys:
+            seconds = dice.scale(0.2, 0.8)
+            if dice.chance(0.6):  # the letter is formed on the way up
+                self._angles = (dice.uniform(0, 80), dice.uniform(10, 80), dice.uniform(0, 60))
+                self._x, self._y = self._x * 0.4, self._y * dice.uniform(0.2, 0.5)
+                self._drift, self.shapes[-1] = dice.uniform(0, 0.6), self.shapes[-1]._replace(other=self._still(REST))
+                self._key(seconds / 2, REST, REST)
+                self.shapes.append(self.shapes[-1]._replace(other=self.shapes[-1].still))
+                seconds = dice.scale(0.12, 0.4)
+        self._angles, self._drift = angles, 0
+        self._x = dice.gauss(0, 0.1) + (0 if was_resting else self._x + sweep)
+        self._y = dice.gauss(0, 0.12)
+        opening = dice.uniform(0, 0.55) if dice.chance(0.45) else 0
+        self._key(seconds if self.keys else 0, letter, AGAIN if is_repeat else BLANK, opening)
+
+    def _hesitate(self, letter: int) -> None:
+        """A learner lets go of one letter, and feels for the next."""
+        dice = self._dice
+        self.shapes.append(Shape(self._still(REST), self._still(letter if dice.chance(0.6) else self._shows), 0, 0))
+        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0, 0.55)
+        self._y += dice.uniform(-0.1, 0.6)
+        self._key(dice.scale(0.15, 0.5), BLANK, BLANK)
+        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0, 0.55)
+        self._key(dice.scale(0.05, 0.8), BLANK, BLANK)
+
+    def _repeat(self, letter: int) -> None:
+        dice = self._dice
+        seconds = min(max(0.14, self._pace * dice.uniform(0.5, 1.1)), dice.uniform(0.3, 0.6))
+        if dice.chance(0.55):  # a slide, outwards
+            self._x -= dice.scale(0.4, 1.7) * (1 if dice.chance(0.9) else -1)
+            self._y += dice.gauss(0, 0.08)
+            self._angles = _added(self._angles, dice.angles(8, 4, 5))
+            self._key(seconds, letter, AGAIN)
+        elif dice.chance(0.5):  # the fingers let go, and close again
+            self._x -= dice.uniform(0, 0.4)
+            self._key(seconds * 1.3, letter, AGAIN, opening=dice.uniform(0.35, 0.8))
+        else:  # a bounce
+            angles, y, aside = self._angles, self._y, dice.uniform(0, 0.35)
+            self._angles = _added(angles, (0, dice.uniform(-25, 25), 0))
+            self._x, self._y = self._x - aside, y + dice.uniform(0.25, 0.6) * self._pick((-1, -1, 1))
+            self._key(seconds * 0.6, AGAIN, AGAIN)
+            self._angles, self._x, self._y = angles, self._x - aside, y
+            self._key(seconds * 0.6, letter, AGAIN)
+
+    def _draw_j(self, letter: int) -> None:
+        """The little finger dips while the forearm turns the palm in. A quick J is little more than that twist."""
+        dice = self._dice
+        third, size, twist = self._stroke_seconds() / 3, dice.uniform(0.25, 1.15), dice.uniform(95, 175)
+        reach, x, y = dice.scale(0.15, 1.6), self._x, self._y
+        for angles, across, down in (
+            ((dice.uniform(0, 0.5) * twist, size * dice.uniform(35, 125), size * dice.uniform(-45, 25)), -0.1, 0.7),
+            ((0.7 * twist, size * dice.uniform(25, 85), size * dice.uniform(30, 105)), 0.35, 1),
+            ((twist, dice.uniform(-5, 45), dice.uniform(15, 85)), dice.uniform(-0.2, 0.9), dice.uniform(0.3, 0.9)),
+        ):
+            self._angles, self._x, self._y = angles, x + reach * across, y + reach * down
+            self._key(third * dice.uniform(0.7, 1.3), letter, letter)
+
+    def _draw_z(self, letter: int) -> None:
+        """From the arm, from the wrist, or both. Left-handers draw it either way round."""
+        dice = self._dice
+        third, outwards = self._stroke_seconds() / 2.5, -1 if dice.chance(0.8) else 1
+        from_wrist, size = dice.uniform(0, 1), dice.scale(0.5, 2.2)
+        width, height = outwards * size * (1 - 0.8 * from_wrist), size * dice.uniform(0.5, 1.2) * (1 - 0.8 * from_wrist)
+        swing, dip = outwards * from_wrist * dice.uniform(20, 45), from_wrist * dice.uniform(15, 65)
+        angles, x, y = self._angles, self._x, self._y
+        for across, down in (1, 0), (0, 1), (1, 1):
+            across, down = dice.gauss(across, 0.15), dice.gauss(down, 0.1)
+            self._angles = _added(angles, (swing * across / 2, dip * down, swing * (across - 0.4)))
+            self._drift = dice.uniform(0, 1)
+            self._x, self._y = x + width * across, y + height * down
+            self._key(third * dice.uniform(0.7, 1.3), letter, letter)
+
+    def _stroke_seconds(self) -> float:
+        return min(0.2 + self._pace * self._dice.scale(0.5, 3), self._dice.uniform(0.6, 2.2))
+
+    def _hold(self, seconds: float, is_in_view: bool = True) -> None:
+        """No hand keeps still for long."""
+        dice, unrest = self._dice, self._dice.scale(0.4, 2)
+        # It may be carried about, though not as briskly as for a double letter.
+        speed = dice.scale(0.2, 1.3) if seconds > 0.6 and dice.chance(0.35) else 0
+        heading = dice.uniform(0, math.tau)
+        while seconds > 0:
+            part = min(seconds, dice.scale(0.25, 1.5))
+            amount, seconds = unrest * min(1, part / 0.6), seconds - part
+            self._angles = _added(self._angles, dice.angles(4 * amount, 4 * amount, 2 * amount))
+            self._x, self._y = self._x + dice.gauss(0, 0.07 * amount), self._y + dice.gauss(0, 0.08 * amount)
+            heading += dice.gauss(0, 1)
+            self._x, self._y = self._x + speed * part * math.cos(heading), self._y + speed * part * math.sin(heading)
+            self._drift = min(1, max(0, self._drift + dice.gauss(0, 0.5 * amount)))
+            self._key(part, self._shows, self._shows, is_in_view=is_in_view)
+
+    def _move_towards(self, angles: Angles, x: float, y: float, share: float) -> None:
+        self._angles = _added(self._angles, (share * angles[0], share * angles[1], share * angles[2]))
+        self._x, self._y = self._x + share * (x - self._x), self._y + share * (y - self._y)
+
+    def _take(self, letter: int, haste: float = 0) -> None:
+        take = self._take_of(letter)
+        facing = 1 if self._alphabet.strokes.get(letter) == "J" else self._facing
+        self.shapes.append(Shape(self._pick(take), self._pick(take), haste, facing))
+        self._drift = 0
+
+    def _still(self, letter: int) -> int:
+        return self._pick(self._take_of(letter))
+
+    def _take_of(self, letter: int) -> list[int]:
+        takes = self._alphabet.takes.get(letter) or self._alphabet.takes[REST]
+        is_own = self._signer in takes and self._dice.chance(0.4)
+        return takes[self._signer] if is_own else self._pick(list(takes.values()))
+
+    def _pick(self, choices: Sequence[_Choice]) -> _Choice:
+        return choices[int(self._dice.random() * len(choices))]
+
+    def _key(self, seconds: float, shows: int, passes: int, opening: float = 0, is_in_view: bool = True) -> None:
+        self.time, self._shows = self.time + seconds, shows
+        pose = (len(self.shapes) - 1, self._drift, *self._angles, self._x, self._y)
+        self.keys.append(Key(self.time, *pose, shows, passes, opening, is_in_view))
+
+
+def _added(first: Angles, second: Angles) -> Angles:
+    return first[0] + second[0], first[1] + second[1], first[2] + second[2]

@@ -1,0 +1,70 @@
+"""Made-up streams to train on: strangers who spell at any pace, as a tracker would report them."""
+
+import numpy as np
+
+from handspan.synthesis.alphabet import Alphabet
+from handspan.synthesis.animation import animate
+from handspan.synthesis.script import Dice, Script
+
+# Seconds a letter, and the share of streams. Slow spelling fills a stream with few letters, and teaches little.
+_PACES = {(0.1, 0.45): 0.62, (0.45, 1.3): 0.23, (1.3, 4.0): 0.15}
+_DOUBLE_LETTERS = 0.06
+
+
+def made_streams(
+    alphabet: Alphabet, count: int, steps: int, rate: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Hands (count, steps, 21, xy), all zero when out of view, and what each step shows. `rate` is steps a second."""
+    dice = Dice(int(random.integers(2**62)))
+    starts = random.uniform(0, 1, count) * (random.random(count) < 0.7)
+    scripts = [_script(alphabet, dice, start + steps / rate) for start in starts]
+    frames = animate(alphabet, scripts, starts[:, None] + np.arange(steps) / rate, random)
+    hands = as_tracked(frames.hands[..., :2], rate, random)
+    return hands * frames.is_in_view[..., None, None], frames.shown
+
+
+def as_tracked(hands: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+    """Streams with a camera's and a tracker's faults: a skewed or mirrored view, jitter, slips, and lost frames."""
+    count, steps = hands.shape[:2]
+
+    def noise(spread: float, *shape: int) -> np.ndarray:
+        return spread * random.standard_normal((count, *shape), np.float32)
+
+    jitter = np.exp(random.uniform(np.log(0.004), np.log(0.035), (count, 1, 1, 1))).astype(np.float32)
+    hands = hands + noise(0.025, 1, 21, 2) + jitter * (noise(1, steps, 21, 2) + noise(1, steps, 1, 2))
+    # A finger that the tracker cannot see jumps between its guesses.
+    slips = _spells(random, (count, steps, 5), 0.12 / rate, round(0.25 * rate))
+    guesses = noise(0.16, 1, 5, 1, 2) * np.array([0, 0.4, 0.8, 1], np.float32)[:, None]
+    hands[:, :, 1:] += (slips[..., None, None] * guesses).reshape(count, steps, 20, 2)
+    view = np.eye(2, dtype=np.float32) + noise(0.06, 2, 2)
+    view[:, :, 0] *= random.choice((-1, 1), (count, 1))
+    hands = (hands.reshape(count, -1, 2) @ view).reshape(hands.shape)
+    slow_camera = random.random(count) < 0.15
+    hands[slow_camera, 1:-1:2] = (hands[slow_camera, :-2:2] + hands[slow_camera, 2::2]) / 2
+    is_lost = _spells(random, (count, steps), 0.3 / rate, round(0.3 * rate)) & (random.random((count, 1)) < 0.35)
+    return hands * ~is_lost[..., None, None]
+
+
+def _spells(random: np.random.Generator, shape: tuple[int, ...], chance: float, longest: int) -> np.ndarray:
+    """True for up to `longest` steps at a time, along the second axis. One begins at a step with this chance."""
+    steps = np.arange(shape[1]).reshape(-1, *[1] * (len(shape) - 2))
+    lengths = np.ceil(longest * random.random(shape) ** 2) * (random.random(shape) < chance)
+    return np.maximum.accumulate(steps + lengths, 1) > steps
+
+
+def _script(alphabet: Alphabet, dice: Dice, seconds: float) -> Script:
+    (paces,) = dice.choices(list(_PACES), list(_PACES.values()))
+    pace = dice.scale(*paces)
+    script = Script(alphabet, dice, pace)
+    if dice.chance(0.5):
+        script.rest(dice.scale(0.1, 1.5) if dice.chance(0.92) else seconds, dice.chance(0.7))
+    while script.time <= seconds:
+        if dice.chance(0.12):
+            script.gesture(dice.scale(0.3, 2.5))
+        if dice.chance(0.93):
+            letters = dice.choices(
+                alphabet.letters + list(alphabet.strokes), k=dice.randint(1, min(10, 1 + int(4 / pace)))
+            )
+            script.word([x for letter in letters for x in [letter] * (1 + dice.chance(_DOUBLE_LETTERS))])
+        script.rest(dice.scale(0.05, 0.9), dice.chance(0.5))
+    return script
