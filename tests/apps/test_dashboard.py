@@ -4,7 +4,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from handspan.datasets import open_dataset
+from handspan.datasets import dataset_names, open_dataset
+from handspan.datasets.edits import delete
 from handspan.media import read_picture
 from tests.support.made import hand, make_dataset, run, small_dataset
 from tests.support.serving import browser, open_demo, open_page, part, settle
@@ -31,6 +32,12 @@ def fill(page, label, text):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).or_(page.get_by_role("radio", name=name, exact=True)).click()
+    settle(page)
+
+
+def pick(page, label, option):
+    page.get_by_role("combobox", name=re.compile(f"{label}$")).click()
+    page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
 
@@ -83,6 +90,14 @@ def test_two_signs_are_recorded_trained_and_recognised_by_the_demo(server, real,
             expect(page.get_by_text("The camera is live.")).to_be_visible()
             page.get_by_role("button", name="Record a take").click()
             expect(page.get_by_text(re.compile(f"Saved \\d+ of {label}"))).to_be_visible()
+            if label == "corner":
+                expect(page.locator("p", has_text="So far").locator("bdi")).to_have_text(["corner", "پنجه"])
+                page.get_by_role("button", name="Record a take").click()
+                expect(page.get_by_text("Get ready")).to_be_visible()
+                page.frame_locator("iframe").get_by_role("button", name="Stop").click()
+                stopped = page.get_by_text("The camera stopped during the take of corner")
+                expect(stopped).to_be_visible()
+                assert stopped.bounding_box()["y"] < 500
     recorded = open_dataset("my-signs")
     assert (
         len({sample.take for sample in recorded.samples}),
@@ -115,11 +130,21 @@ def test_without_webrtc_the_page_says_why_and_still_captures(server, real, david
         expect(page.get_by_text("No video is arriving")).to_be_visible()
         page.get_by_text("Capture without WebRTC", exact=True).click()
         page.locator("input[type=file]").set_input_files(real.VIDEOS / "held-v.mp4")
-        page.get_by_role("button", name="Save it as a take").click()
+        page.get_by_role("button", name="Save the video as V").dblclick()
         expect(page.get_by_text(re.compile(r"Saved \d\d of V"))).to_be_visible()
+        press(page, "Browse")
+        press(page, "Record")
+        expect(page.get_by_label("Dataset to make or add to")).to_have_value("fallback")
+        expect(page.get_by_label("Sign", exact=True)).to_have_value("V")
+        fill(page, "Sign", "سلام")
+        expect(page.get_by_role("button", name="Save the video")).to_have_count(0)
+        page.locator("input[type=file]").set_input_files(real.VIDEOS / "held-v.mp4")
+        press(page, "Save the video as سلام")
+        expect(page.get_by_text("This is saved already, as V")).to_be_visible()
+    assert len({(sample.label, sample.take) for sample in open_dataset("fallback").samples}) == 1
 
 
-def test_an_upload_is_imported_and_can_be_relabelled_deleted_and_restored(server, real, chromium, tmp_path):
+def test_an_upload_is_imported(server, real, chromium, tmp_path):
     with zipfile.ZipFile(tmp_path / "hands.zip", "w") as archive:
         archive.writestr("A/notes.pdf", "x")
         for letter in "AB":
@@ -135,16 +160,62 @@ def test_an_upload_is_imported_and_can_be_relabelled_deleted_and_restored(server
         expect(page.get_by_text("Added 4 samples to uploaded, and skipped 1.")).to_be_visible()
         assert not list(server.home.rglob("hands.zip"))
 
-        page = dashboard(chromium, server, "data?dataset=uploaded")
-        page.get_by_test_id("stCheckbox").first.get_by_text("A").click()
+
+def test_browse_corrects_undoes_and_erases_only_what_was_chosen(server, chromium):
+    small_dataset("edited"), small_dataset("bystander", count=1)
+    with browser() as chromium:
+        page = dashboard(chromium, server, "data?dataset=edited")
+
+        def tick(index):
+            page.get_by_test_id("stCheckbox").nth(index).locator("p").click()
+            settle(page)
+
+        tick(0)
+        fill(page, "Page, of 4", "2")
+        tick(0)
+        fill(page, "Page, of 4", "1")
+        expect(page.get_by_role("checkbox").first).to_be_checked()
         fill(page, "New label", "[x](y)")
-        press(page, "Relabel 1")
-        page.get_by_test_id("stCheckbox").get_by_text("[x](y)").click()
+        press(page, "Relabel 2")
+        expect(page.get_by_test_id("stCheckbox").first).to_have_text("[x](y)")
+        tick(1)
+        fill(page, "New signer", "Zoë")
+        press(page, "Change the signer of 1")
+        tick(2)
         press(page, "Delete 1")
-        expect(page.get_by_alt_text("Skeleton")).to_have_count(3)
+        expect(page.get_by_text("Deleted 1.")).to_be_visible()
+
+        # A slow double click, whose second half meets the next edit's button.
+        page.get_by_role("button", name="Undo deleting 1").click()
+        page.get_by_role("button", name="Undo changing the signer of 1").dispatch_event("click", {"detail": 2})
+        press(page, "Redo deleting 1")
+        edited = open_dataset("edited")
+        assert (len(edited), edited.label_counts["[x](y)"], edited.by_id[1].signer) == (71, 2, "Zoë")
+        delete(edited, [70, 71])  # as another tab would
         press(page, "Undo deleting 1")
-        expect(page.get_by_alt_text("Skeleton")).to_have_count(4)
-    assert open_dataset("uploaded").label_counts == {"A": 1, "B": 2, "[x](y)": 1}
+        expect(page.get_by_text("nothing was undone")).to_be_visible()
+        assert len(open_dataset("edited")) == 69
+
+        page.get_by_text("Rename, erase or delete").click()
+        pick(page, "Signer to erase", "cortic")
+        press(page, "Erase this signer")
+        press(page, "Yes, for good")
+        expect(page.get_by_text("Erased 24 samples for good.")).to_be_visible()
+        assert b"cortic" not in (edited.folder / "samples.jsonl").read_bytes()
+        fill(page, "New name", "tidy")
+        press(page, "Rename the dataset")
+        expect(page).to_have_url(re.compile("dataset=tidy"))
+
+        page.set_viewport_size({"width": 390, "height": 720})
+        press(page, "Select all 45 that match the filters")
+        expect(page.get_by_role("button", name="Delete 45")).to_be_enabled()
+        assert page.get_by_test_id("stMainBlockContainer").bounding_box()["height"] < 3200
+        pick(page, "Dataset", "bystander")
+        expect(page.get_by_role("button", name="Delete 0")).to_be_disabled()
+        press(page, "Delete the dataset")
+        press(page, "Yes, for good")
+        expect(page.get_by_text("Deleted the dataset bystander.")).to_be_visible()
+    assert {"tidy", "edited", "bystander"} & set(dataset_names()) == {"tidy"}
 
 
 def test_inspect_shows_attention_and_damage_stops_no_page(server, clips, chromium):

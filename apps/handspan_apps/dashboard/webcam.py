@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -63,18 +65,30 @@ class Recorder:
         self.wanted_since: float | None = None
         self._tracker: Tracker | None = None
         self._frame_at = -math.inf
+        self._ending = threading.Lock()  # a take is saved or abandoned, not both
 
     @property
     def is_live(self) -> bool:
         return time.monotonic() - self._frame_at < 2
 
-    def begin(self, plan: TakePlan) -> None:
-        if not self.is_live:
-            raise HandspanError("No video is arriving yet.")
-        self.outcome, self.take = "", Take(plan)
+    def begin(self, plan: Callable[[], TakePlan]) -> None:
+        try:
+            if not self.is_live:
+                raise HandspanError("No video is arriving yet.")
+            self.outcome, self.take = "", self.take or Take(plan())
+        except HandspanError as error:
+            self.outcome, self.has_failed = str(error), True
+
+    def abandon_take(self) -> None:
+        with self._ending:
+            if take := self.take:
+                self.outcome = f"The camera stopped during the take of {take.plan.label}, so it was not saved."
+                self.take, self.has_failed = None, True
 
     def on_frame(self, frame: av.VideoFrame) -> av.VideoFrame:
-        take = self.take if self.is_live else None  # a take does not go on across a break in the video
+        if not self.is_live:  # a take does not go on across a break in the video
+            self.abandon_take()
+        take = self.take
         self._frame_at = now = time.monotonic()
         scope = SCOPES[take.plan.kind if take else self.kind]
         if self._tracker is None or self._tracker.scope != scope:
@@ -83,19 +97,18 @@ class Recorder:
         points = self._tracker.track(pixels, now)
         if take:
             take.feed(points, pixels, now)
-            if take.is_over:
-                self._save(take)
-        elif self.take and self.take.elapsed > -self.take.plan.countdown:
-            self.take = None
+            with self._ending:
+                if take.is_over and take is self.take:
+                    self.save(lambda: take.plan, lambda _: take.save())
+                    self.take = None
         return av.VideoFrame.from_ndarray(_annotated(pixels, points, take), format="rgb24")
 
-    def _save(self, take: Take) -> None:
+    def save(self, plan: Callable[[], TakePlan], store: Callable[[TakePlan], int]) -> None:
         try:
-            self.outcome, self.has_failed = f"Saved {take.save()} of {take.plan.label}.", False
+            self.outcome, self.has_failed = f"Saved {store(chosen := plan())} of {chosen.label}.", False
             self.takes_saved += 1
         except (HandspanError, OSError) as error:
             self.outcome, self.has_failed = str(error), True
-        self.take = None
 
 
 def _annotated(pixels: np.ndarray, points: Points, take: Take | None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Recording one take from a camera or a short video: a burst of stills, or a clip."""
 
+import hashlib
 import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from handspan.datasets.pixels import signer_crops, store_crops
-from handspan.datasets.store import SCOPES, Kind
+from handspan.datasets.store import SCOPES, Dataset, Kind
 from handspan.datasets.writer import DatasetWriter, writable_folder
 from handspan.errors import HandspanError
 from handspan.labels import checked_label
@@ -37,8 +38,8 @@ class TakePlan:
 class Take:
     """Feed it tracked frames until it `is_over`, then save it. Its samples stay on one side of every split."""
 
-    def __init__(self, plan: TakePlan) -> None:
-        self.plan = plan
+    def __init__(self, plan: TakePlan, name: str = "") -> None:
+        self.plan, self.name = plan, name or uuid.uuid4().hex[:12]
         self.elapsed = -plan.countdown  # negative during the countdown
         self._start: float | None = None
         self._times: list[float] = []
@@ -62,7 +63,7 @@ class Take:
 
     def save(self) -> int:
         """Returns how many samples it added."""
-        plan, take = self.plan, uuid.uuid4().hex[:12]
+        plan, take = self.plan, self.name
         recorded = Landmarks(np.array(self._points), np.array(self._times, np.float32))
         if not len(recorded) or not recorded.has_hand.any():
             raise HandspanError("No hand was seen, so nothing was saved; keep your hand inside the picture.")
@@ -70,6 +71,8 @@ class Take:
             [recorded] if plan.kind == "clip" else [*map(Landmarks.from_still, recorded.points[recorded.has_hand])]
         )
         with DatasetWriter(plan.dataset, plan.kind) as writer:
+            if earlier := next((s for s in Dataset(writer.folder).samples if s.take == take), None):
+                raise HandspanError(f"This is saved already, as {earlier.label}; Browse can relabel it.")
             for sample in samples:
                 key = uuid.uuid4().hex[:20]
                 if self._frames:
@@ -80,7 +83,9 @@ class Take:
 
 def record_file(path: Path, plan: TakePlan) -> int:
     """Save a whole photo or video as one take. Returns how many samples it added."""
-    take = Take(replace(plan, countdown=0, seconds=MAX_TAKE_SECONDS))
+    with path.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()[:12]
+    take = Take(replace(plan, countdown=0, seconds=MAX_TAKE_SECONDS), digest)
     with open_tracker(SCOPES[plan.kind]) as tracker:
         if not is_picture(path):
             for time, pixels in read_video(path):

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from handspan_apps.dashboard.actions import ignore_double_clicks
 from handspan_apps.dashboard.views import browsing, importing, recording
 
 _PARTS = {"Browse": browsing.show, "Import": importing.show, "Record": recording.show}
@@ -7,6 +8,7 @@ _PARTS = {"Browse": browsing.show, "Import": importing.show, "Record": recording
 
 def show() -> None:
     st.title("Data")
+    ignore_double_clicks()
     part = st.segmented_control(
         "Task", list(_PARTS), default="Browse", required=True, label_visibility="collapsed", key="task"
     )
