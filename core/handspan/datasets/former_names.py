@@ -27,7 +27,8 @@ def once_called(name: str) -> list[Path]:
 def find_version(name: str, version: dict[str, Any], fingerprint: str) -> Dataset:
     """The dataset that had this name and this content, as it was then."""
     problem = HandspanError(f"The dataset {Path(name).name} has been replaced since this run was planned.")
-    for place in (name, *once_called(name)):
+    places: list[str | Path] = [name, *once_called(name)]
+    for place in places:
         try:
             if (dataset := open_dataset(place, version)).fingerprint == fingerprint:
                 return dataset
