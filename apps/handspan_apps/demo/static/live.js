@@ -2,6 +2,7 @@
 import { Camera } from "./camera.js";
 import { Connection } from "./connection.js";
 import { element, say } from "./dom.js";
+import { privacyNotice } from "./notices.js";
 import { Practice } from "./practice.js";
 import { drawSkeleton } from "./skeleton.js";
 import { Teaching } from "./teaching.js";
@@ -39,6 +40,7 @@ class LiveView {
       onOpen: () => model && this.connection.send("open", model),
       onMessage: (message) => this.hear(message),
       onLost: (reason) => this.reset(`${reason || "The connection was lost."} Reconnecting…`),
+      onRate: (text) => this.complain(text),
     });
     this.camera = new Camera(parts.video, {
       onFrame: () => this.opened && this.connection.sendFrame(this.camera),
@@ -61,6 +63,7 @@ class LiveView {
     parts.stop.onclick = () => this.camera.stop();
     for (const button of root.querySelectorAll(".hs-modes button")) button.onclick = () => this.setMode(button.dataset.mode);
     say(parts.how, HOW.still);
+    if (privacyNotice()) say(parts.coverText, privacyNotice());
     root.dataset.ready = "";
   }
 

@@ -1,0 +1,78 @@
+"""Firefox through geckodriver, with a video for its camera. Playwright drives only its own build of Firefox."""
+
+import base64
+import os
+import shutil
+from contextlib import contextmanager
+
+# Nothing may be looked up, fetched or reported in the background.
+_QUIET = {
+    "app.normandy.enabled": False,
+    "app.update.disabledForTesting": True,
+    "app.update.auto": False,
+    "browser.newtabpage.enabled": False,
+    "browser.region.network.url": "",
+    "browser.safebrowsing.downloads.enabled": False,
+    "browser.safebrowsing.malware.enabled": False,
+    "browser.safebrowsing.phishing.enabled": False,
+    "browser.search.update": False,
+    "browser.topsites.contile.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "datareporting.usage.uploadEnabled": False,
+    "dom.push.connection.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "extensions.update.enabled": False,
+    "media.gmp-manager.updateEnabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,
+    "security.OCSP.enabled": 0,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "toolkit.telemetry.enabled": False,
+    "toolkit.telemetry.unified": False,
+}
+# Firefox's own fake camera shows only colours.
+_CAMERA = """
+const [encoded] = arguments;
+navigator.mediaDevices.getUserMedia = async () => {
+  const file = new Blob([Uint8Array.from(atob(encoded), (c) => c.charCodeAt(0))], { type: "video/webm" });
+  const film = Object.assign(document.createElement("video"), { muted: true, loop: true });
+  film.src = URL.createObjectURL(file);
+  await film.play();
+  const canvas = Object.assign(document.createElement("canvas"), { width: film.videoWidth, height: film.videoHeight });
+  const context = canvas.getContext("2d");
+  setInterval(() => context.drawImage(film, 0, 0), 1000 / 15);
+  return canvas.captureStream();
+};
+"""
+
+
+def programs():
+    """Firefox and geckodriver, or None."""
+    found = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+    return found if all(found) else None
+
+
+@contextmanager
+def firefox():
+    from selenium import webdriver
+
+    # With both programs named, Selenium's manager never runs; it would download them, and report that.
+    os.environ.update(SE_AVOID_STATS="true", SE_OFFLINE="true")
+    options = webdriver.FirefoxOptions()
+    options.binary_location, driver_path = programs()
+    options.add_argument("-headless")
+    options.accept_insecure_certs = True
+    for name, value in (_QUIET | {"media.autoplay.default": 0}).items():
+        options.set_preference(name, value)
+    environment = os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1", "MOZ_CRASHREPORTER_DISABLE": "1"}
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver_path, env=environment)) as driver:
+        driver.set_window_size(1280, 900)
+        yield driver
+
+
+def use_as_camera(driver, webm):
+    driver.execute_script(_CAMERA, base64.b64encode(webm.read_bytes()).decode())
