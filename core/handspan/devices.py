@@ -23,9 +23,9 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device(name.lower())
 
 
-def use_threads(kind: str, most: int | None = None) -> None:
-    """A network for stills is too small to share out, and its threads crawl when a core is busy with other work."""
-    torch.set_num_threads(1 if kind == "still" else most or torch.get_num_threads())
+def use_threads(span: str, most: int | None = None) -> None:
+    """A network for one frame is too small to share out, and its threads crawl when a core is busy with other work."""
+    torch.set_num_threads(1 if span == "frame" else most or torch.get_num_threads())
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -43,13 +43,18 @@ def list_(as_json: AsJson = False) -> None:
     from handspan.datasets import dataset_names
     from handspan.models.catalog import published_models
     from handspan.models.config import read_config
-    from handspan.networks import PRESETS
+    from handspan.networks import presets
     from handspan.studies.records import list_studies
     from handspan.training.runs import list_runs
 
     def model_row(folder: Path) -> dict[str, Any]:
         config = read_config(folder)
-        return {"name": folder.name, "kind": config.kind, "classes": len(config.labels), "preset": config.recipe.name}
+        return {
+            "name": folder.name,
+            "kind": config.task.input.kind,
+            "classes": len(config.labels),
+            "preset": config.recipe.name,
+        }
 
     studies, problems = list_studies()
     sections: dict[str, list[dict[str, Any]]] = {"dataset": [], "model": []}
@@ -74,7 +79,9 @@ def list_(as_json: AsJson = False) -> None:
         for run in list_runs()
         if run.name not in in_studies
     ]
-    sections["preset"] = [{"name": name, "kind": row.kind, "summary": row.summary} for name, row in PRESETS.items()]
+    sections["preset"] = [
+        {"name": name, "kind": row.recipe.task.input.kind, "summary": row.summary} for name, row in presets().items()
+    ]
     for section, rows in sections.items():
         if as_json:
             for row in rows:

@@ -1,22 +1,27 @@
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, emit, note
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, ModelTracker, emit, note
 
 if TYPE_CHECKING:
     from handspan.recognition.results import Reading
+
+Subtitles = StrEnum("Subtitles", ["srt", "vtt"])
 
 
 def recognize(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Pictures and videos.")],
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = "asl-letters",
-    subtitles: Annotated[str | None, typer.Option(metavar="srt|vtt", help="Print a video's subtitles.")] = None,
+    subtitles: Annotated[
+        Subtitles | None, typer.Option(case_sensitive=False, help="Print a video's subtitles.")
+    ] = None,
     taught: Annotated[Path | None, typer.Option(help="Also read the signs in this file from the demo.")] = None,
     device: Device = "auto",
-    tracker: Annotated[str | None, typer.Option(help="openvino or mediapipe; by default the model's own.")] = None,
+    tracker: ModelTracker = None,
     as_json: AsJson = False,
 ) -> None:
     """Read the signs in pictures and videos."""
@@ -25,10 +30,8 @@ def recognize(
     from handspan.recognition.recognizer import Recognizer
     from handspan.recognition.results import Reading
 
-    if subtitles:
-        subtitling.subtitles([], subtitles := subtitles.lower())  # a wrong format fails before any reading
-        if len(files) > 1 and not as_json:
-            raise HandspanError("Subtitles are printed for one video at a time; for several, add --json.")
+    if subtitles and len(files) > 1 and not as_json:
+        raise HandspanError("Subtitles are printed for one video at a time; for several, add --json.")
     recognizer = Recognizer(model, device=device, tracker=tracker)
     if taught:
         recognizer.classifier.teach(examples_from_json(taught.read_bytes()))

@@ -4,10 +4,14 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
+TrackerName = StrEnum("TrackerName", ["openvino", "mediapipe"])
+
+ModelTracker = Annotated[TrackerName | None, typer.Option(case_sensitive=False, help="By default the model's own.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Worker processes; one for each core by default.")]
@@ -25,10 +29,14 @@ def note(text: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    cells = [[str(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    # Names are users' text, and a name that is wrapped or cut cannot be copied.
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,17 +8,18 @@ import typer
 from handspan.errors import HandspanError
 from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, Jobs, Ray, emit, note, print_table, progress
 
+Split = StrEnum("Split", ["signer", "random", "official", "all"])
 _SPLIT_HELP = "By default signers are left out, if there are several."
 
 
 def train(
     preset: Annotated[str | None, typer.Argument(help="See handspan list; ours for the dataset by default.")] = None,
     data: Annotated[str, typer.Option(help="The dataset.")] = "asl-photos",
-    split: Annotated[str | None, typer.Option(metavar="signer|random|official|all", help=_SPLIT_HELP)] = None,
+    split: Annotated[Split | None, typer.Option(case_sensitive=False, help=_SPLIT_HELP)] = None,
     fold: Annotated[int, typer.Option(help="Which part to test on, from 0.")] = 0,
     seed: int = 0,
     epochs: Epochs = None,
-    init: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Start from these weights.")] = None,
+    init: Annotated[str, typer.Option(metavar="MODEL|FILE", help="Start from this model or checkpoint.")] = "",
     name: Annotated[str | None, typer.Option(help="Publish the result under this name.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -32,13 +34,13 @@ def train(
 
     dataset = open_dataset(data)
     recipe = networks.preset(preset or networks.DEFAULT_PRESETS[dataset.kind])
-    recipe = networks.varied(recipe, epochs=epochs or recipe.epochs)
-    config = plan_run(recipe, dataset, split and split.lower(), fold, seed, init)
+    recipe = networks.varied(recipe, epochs=epochs or recipe.epochs, init=init)
+    config = plan_run(recipe, dataset, split, fold, seed)
     if name:
         publishing.free_place(name)
     if config.split == "all" and not split:
         note("Each sign has only one take, so nothing can be set aside for a test; add more to get a score.")
-    use_threads(config.kind)
+    use_threads(config.task.input.span)
     with progress("%") as update:
         run = execute_run(create_run(config), device, on_progress=lambda done, _: update(round(100 * done), 100))
     if run.state != "finished":
@@ -124,7 +126,7 @@ def study(
 
     definition = definitions.find_definition(study)
     given: dict[str, Any] = {"data": data, "split": split, "folds": folds, "seeds": seeds, "epochs": epochs}
-    plan = replace(definition.plan, **{name: value for name, value in given.items() if value})
+    plan = definition.plan.model_copy(update={name: value for name, value in given.items() if value})
     folder = planning.create_study(replace(definition, plan=plan))
     with progress("runs") as update:
         result = running.run_study(folder, jobs=jobs, device=device, ray_address=ray, on_progress=update)

@@ -1,6 +1,5 @@
 """One visitor's side of the live socket. The text and the taught signs live in the page, and survive reconnecting."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from handspan.models.publishing import publish
 from handspan.recognition.example_capture import FEWEST_EXAMPLES, MOST_EXAMPLES, ExampleCapture
 from handspan.recognition.results import DOUBTFUL, Status, Top
 from handspan.recognition.stream import Stream
+from handspan_apps.demo.messages import parse_command
 from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.drawing import skeleton_svg
 
@@ -37,25 +37,21 @@ class Client:
         self._practice: Practice | None = None
 
     def command(self, text: str) -> list[Message]:
-        try:
-            request = json.loads(text)
-            name, value = request["type"], request.get("value", "")
-            handler = {
-                "open": self._open,
-                "load": self._load,
-                "teach": self._start_teaching,
-                "finish": self._finish_teaching,
-                "forget": self._forget,
-                "save": self._save,
-                "practise": self._practise,
-                "skip": self._skip,
-                "stop": self._stop,
-            }[name]
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise HandspanError("The page sent something unexpected; reload it.") from error
-        if not isinstance(value, str) or (self._model is None and name != "open"):
+        command = parse_command(text)
+        if self._model is None and command.type != "open":
             raise HandspanError("Choose a model first.")
-        return handler(value)
+        handlers = {
+            "open": self._open,
+            "load": self._load,
+            "teach": self._start_teaching,
+            "finish": self._finish_teaching,
+            "forget": self._forget,
+            "save": self._save,
+            "practise": self._practise,
+            "skip": self._skip,
+            "stop": self._stop,
+        }
+        return handlers[command.type](command.value)
 
     def frame(self, pixels: Pixels, stamp: float) -> list[Message]:
         return self._reply(self._stream.feed(pixels, stamp), stamp) if self._model else [{"type": "dropped"}]
@@ -86,7 +82,7 @@ class Client:
         self._recognizer = self._models.recognizer(model)
         self._model, self._built_in = model, len(self._recognizer.classifier.examples)
         about = {
-            "kind": self._recognizer.kind,
+            "kind": self._recognizer.task.input.kind,
             "lines": LINES,
             "fingers": FINGERS,
             "can_save": not self._models.is_public,

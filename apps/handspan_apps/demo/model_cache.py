@@ -36,7 +36,7 @@ class ModelCache:
                     config = read_config(folder)
                 except HandspanError:
                     continue
-                signs = "moving signs" if config.kind == "clip" else "handshapes"
+                signs = "moving signs" if config.task.input.span == "clip" else "handshapes"
                 choices.append((f"{name} · {len(config.labels)} {signs}", name))
         return choices
 

@@ -7,7 +7,6 @@ import gradio as gr
 from gradio.blocks import Block
 
 from handspan.datasets.examples import examples_from_json
-from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan_apps import limits
 from handspan_apps.demo import views
@@ -59,9 +58,9 @@ def build(models: ModelCache, uploads: Uploads) -> gr.Blocks:
             with uploads.claimed(file or "") as path:
                 recognizer = models.recognizer(str(model))
                 if taught:
-                    scope = SCOPES[recognizer.kind]
+                    scope = recognizer.task.input.points
                     usable = [example for example in examples_from_json(taught) if example.landmarks.scope == scope]
-                    recognizer.classifier.teach([] if recognizer.classifier.model.network.reads_pixels else usable)
+                    recognizer.classifier.teach([] if recognizer.task.input.pixels else usable)
                 return views.reading_html(read_upload(recognizer, path), path), None
         except HandspanError as error:
             return views.notice(str(error), "error"), None

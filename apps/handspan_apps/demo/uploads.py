@@ -61,7 +61,7 @@ class Uploads:
 def read_upload(recognizer: Recognizer, file: Path) -> Reading:
     if not is_picture(file):
         _check_length(stated_duration(file), 0)
-    if IS_ZERO_GPU and recognizer.classifier.model.network.reads_pixels:
+    if IS_ZERO_GPU and recognizer.task.input.pixels:
         result = read_on_gpu(recognizer.folder, file)
         if isinstance(result, str):
             raise HandspanError(result)

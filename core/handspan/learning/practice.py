@@ -10,7 +10,7 @@ import torch
 
 from handspan.datasets.examples import Example
 from handspan.errors import HandspanError
-from handspan.labels import STROKES, identity, tidy
+from handspan.labels import identity, tidy
 from handspan.landmarks import Landmarks, Points
 from handspan.landmarks.activity import hands_by_prominence, raised_hands
 from handspan.landmarks.skeleton import FINGERS
@@ -33,7 +33,7 @@ class Practice:
     def __init__(self, stream: Stream, examples: Sequence[Example], word: str = "") -> None:
         """Spell `word`, or, without one, go through a random round of the model's signs."""
         labels = stream.classifier.labels
-        self._stream = stream
+        self._stream, self._stroke_starts = stream, stream.classifier.model.config.task.decoder.stroke_starts
         self._examples = dict([*examples, *stream.classifier.examples])
         self.signs = _spelled(word, labels) if word.strip() else random.sample(labels, min(ROUND_SIGNS, len(labels)))
         self.first_time: list[bool] = []  # for each sign so far, whether it was right at the first try
@@ -66,7 +66,7 @@ class Practice:
             if label == self.target:
                 self.matches += 1
                 self._advance(is_right=self.mistaken_for is None)
-            elif label.upper() != STROKES.get(self.target.upper()):  # a J begins as an I
+            elif label.upper() != self._stroke_starts.get(self.target.upper()):  # a J begins as an I
                 self.mistaken_for = label
         return self._advise(status)
 

@@ -1,16 +1,20 @@
 """What a model is, and what it was trained on."""
 
 import hashlib
-import json
 import re
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from handspan.datasets import Dataset, Kind, open_dataset
+from pydantic import ValidationError
+
+from handspan.datasets import Dataset
+from handspan.datasets.former_names import find_version
 from handspan.errors import HandspanError
+from handspan.models.migration import upgraded_config
 from handspan.networks import Recipe
-from handspan.storage import read_json
+from handspan.networks.tasks import Task
+from handspan.storage import read_json, write_json
+from handspan.validation import Schema
 
 CONFIG, RESULT, WEIGHTS = "config.json", "result.json", "model.safetensors"
 
@@ -20,10 +24,10 @@ def slug(*texts: str) -> str:
     return "-".join(filter(None, (re.sub(r"[\W_]+", "-", text)[:20].strip("-") for text in texts)))
 
 
-@dataclass(frozen=True)
-class RunConfig:
+class RunConfig(Schema):
     recipe: Recipe
-    kind: Kind
+    family_origin: str = ""  # the package or file of a family that is not ours
+    family_version: str = ""  # a digest of its code
     labels: list[str]
     dataset: str
     dataset_version: dict[str, Any]
@@ -32,27 +36,36 @@ class RunConfig:
     split: str
     fold: int = 0
     seed: int = 0
-    init: str = ""
+    init_digest: str = ""  # of the weights that the recipe's `init` named when the run was planned
+    terms: Literal["", "non-commercial"] = ""
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "RunConfig":
-        return replace(cls(**content), recipe=Recipe(**content["recipe"]))
+        return cls.model_validate(upgraded_config(content))
+
+    @property
+    def task(self) -> Task:
+        return self.recipe.task
 
     @property
     def name(self) -> str:
-        digest = hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:8]
+        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
         return slug(self.recipe.name, Path(self.dataset).name, digest)
+
+    def is_run_name(self, name: str) -> bool:
+        """Whatever its digest, which another version may have worked out differently."""
+        return bool(re.fullmatch(re.escape(self.name[:-8]) + "[0-9a-f]{8}", name))
 
     def open_dataset(self) -> Dataset:
         """As it was when the run was planned."""
-        dataset = open_dataset(self.dataset, self.dataset_version)
-        if dataset.fingerprint != self.dataset_fingerprint:
-            raise HandspanError(f"The dataset {dataset.name} has been replaced since this run was planned.")
-        return dataset
+        return find_version(self.dataset, self.dataset_version, self.dataset_fingerprint)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / CONFIG, self.model_dump(mode="json"))
 
 
 def read_config(folder: Path) -> RunConfig:
     try:
         return RunConfig.from_json(read_json(folder / CONFIG))
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValidationError) as error:
         raise HandspanError(f"{folder / CONFIG} is damaged.") from error

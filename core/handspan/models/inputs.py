@@ -9,6 +9,7 @@ from torch import Tensor
 
 from handspan.datasets import Dataset, Sample
 from handspan.networks.base import Network
+from handspan.networks.parts import Jittering
 
 # Inputs that fit are prepared once and stay on the device. Larger sets are read from disk batch by batch.
 _RESIDENT_BYTES = {"cpu": 2**29, "mps": 2**29, "cuda": 2**31}
@@ -16,11 +17,12 @@ _SCORING_BATCH_BYTES = 2**20
 
 
 def sample_input(network: Network, dataset: Dataset, sample: Sample, jitter: bool = False) -> np.ndarray:
-    if network.reads_pixels:
+    if network.task.input.pixels:
         from handspan.datasets.pixels import cached_crops
 
         return cached_crops(dataset, sample)
-    return network.prepare(dataset.landmarks(sample), jitter)
+    prepare = network.prepare_jittered if jitter and isinstance(network, Jittering) else network.prepare
+    return prepare(dataset.landmarks(sample))
 
 
 class Inputs:
@@ -28,8 +30,9 @@ class Inputs:
         self, network: Network, dataset: Dataset, samples: Sequence[Sample], device: torch.device, jitter: bool = False
     ) -> None:
         self.samples, self._network, self._dataset, self._device = samples, network, dataset, device
-        self._jitter = jitter and network.jitters
+        self._jitter = jitter and isinstance(network, Jittering)
         self._sample_bytes = sample_input(network, dataset, samples[0]).nbytes
+        self.batch_size = max(4, _SCORING_BATCH_BYTES // self._sample_bytes)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -49,7 +52,7 @@ class Inputs:
         return self._read(range(len(self))) if fits and not self._jitter else None
 
     def in_batches(self) -> Iterator[Tensor]:
-        for indices in torch.arange(len(self)).split(max(4, _SCORING_BATCH_BYTES // self._sample_bytes)):
+        for indices in torch.arange(len(self)).split(self.batch_size):
             yield self[indices]
 
     def _read(self, indices: Sequence[int]) -> Tensor:

@@ -10,35 +10,41 @@ from torch import Tensor
 
 from handspan.datasets import Sample
 from handspan.errors import HandspanError
-from handspan.models.calibration import Calibration, familiarity
+from handspan.models.calibration import Calibration, known_probability
 from handspan.models.config import WEIGHTS, RunConfig, read_config
+from handspan.models.migration import RENAMED_TENSORS
 from handspan.models.weights import read_tensors, under, write_tensors
-from handspan.networks import build_network
+from handspan.networks import build_network, family
 from handspan.networks.base import Network
-
-# The chance of "none of these" at which a sign is declined. Made-up hands only resemble real ones, so for stills it is
-# heeded before it is a majority. Clips have their dissent as well.
-_NO_SIGN = {"still": 0.45, "clip": 0.8}
+from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns
 
 
 class Outputs(NamedTuple):
     logits: Tensor  # (batch, classes)
-    no_sign: Tensor  # (batch,): the network's own chance that this is none of them
-    dissent: Tensor
-    descriptions: Tensor
+    non_sign: Tensor  # (batch,): the network's own chance that this is none of them
+    disagreement: Tensor
+    descriptors: Tensor
 
 
 class Scores(NamedTuple):
     logits: Tensor
-    probabilities: Tensor  # calibrated; for an odd sign they add up to less than 1
+    probabilities: Tensor  # calibrated; for an unfamiliar sign they add up to less than 1
     is_known: Tensor
-    placed: Tensor  # (batch, alternatives, size), in the space of the calibration's prototypes
+    descriptors: Tensor  # (batch, alternatives, size), in the space of the calibration's prototypes
 
 
 def network_outputs(network: Network, inputs: Tensor) -> Outputs:
-    logits, embeddings = network.predict(inputs)
-    no_sign, logits = network.no_sign(inputs, logits), logits[:, : network.classes]
-    return Outputs(logits, no_sign, network.dissent(embeddings, logits.argmax(1)), network.describe(inputs, embeddings))
+    """Averaged over the network's views of each input."""
+    views = network.views(inputs) if isinstance(network, Augmenting) else [inputs]
+    embeddings = network.embed(network.features(torch.cat(views)))
+    all_logits, embeddings = (x.unflatten(0, (len(views), -1)).mean(0) for x in (network.head(embeddings), embeddings))
+    logits, zeros = all_logits[:, : network.classes], torch.zeros_like(all_logits[:, 0])
+    return Outputs(
+        logits,
+        network.non_sign_probability(inputs, all_logits) if isinstance(network, LearningNonSigns) else zeros,
+        network.disagreement(embeddings, logits.argmax(1)) if isinstance(network, Ensemble) else zeros,
+        network.describe(inputs, embeddings) if isinstance(network, Describing) else embeddings[:, None],
+    )
 
 
 @torch.inference_mode()
@@ -71,36 +77,38 @@ class Model:
         return self.judge(run_network(self.network, batches))
 
     def judge(self, outputs: Outputs) -> Scores:
-        placed, oddness = self._compared(outputs)
-        reach, shares = self.calibration.reach, (outputs.logits / self.calibration.temperature).softmax(1)
-        # An odd sign is also a close call between classes, so the two doubts are not multiplied: the greater one holds.
-        ceiling = familiarity(oddness / reach, self.config.kind).minimum(1 - outputs.no_sign)
+        descriptors, ood_scores = self._compared(outputs)
+        rule, threshold = self.config.task.declining, self.calibration.threshold
+        shares = (outputs.logits / self.calibration.temperature).softmax(1)
+        # An unfamiliar sign is also a close call between classes, so of the two doubts only the greater holds.
+        ceiling = known_probability(ood_scores / threshold, rule).minimum(1 - outputs.non_sign)
         probabilities = shares * (ceiling / shares.amax(1)).clamp(max=1)[:, None]
-        is_known = (oddness <= reach) & (outputs.no_sign < _NO_SIGN[self.config.kind])
-        return Scores(outputs.logits, probabilities, is_known, placed)
+        is_known = (ood_scores <= threshold) & (outputs.non_sign < rule.non_sign_threshold)
+        return Scores(outputs.logits, probabilities, is_known, descriptors)
 
     def calibrated_on(self, batches: Iterable[Tensor], targets: Tensor, are_strangers: bool) -> "Model":
-        outputs = run_network(self.network, batches)
-        _, oddness = self._compared(outputs)
-        return replace(self, calibration=self.calibration.measured_on(outputs.logits, oddness, targets, are_strangers))
+        outputs, rule = run_network(self.network, batches), self.config.task.declining
+        measured = self.calibration.measured_on(
+            outputs.logits, self._compared(outputs)[1], targets, rule, are_strangers
+        )
+        return replace(self, calibration=measured)
 
     def _compared(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
-        """Each sample in the space of the prototypes, and how odd it is for the class that it is taken for."""
-        placed = self.calibration.placed(outputs.descriptions)
-        if self.network.has_dissent:
-            return placed, outputs.dissent
-        return placed, self.calibration.distances(placed, outputs.logits.argmax(1))
+        """Each sample in the space of the prototypes, and its OOD score for the class that it is taken for."""
+        descriptors = self.calibration.normalised(outputs.descriptors)
+        if self.config.task.declining.ood_score == "disagreement":
+            return descriptors, outputs.disagreement
+        return descriptors, self.calibration.distances(descriptors, outputs.logits.argmax(1))
 
-    def save(self, path: Path, notes: object = None) -> None:
+    def save(self, path: Path) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}
-        write_tensors(
-            path, self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on}, notes
-        )
+        write_tensors(path, self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on})
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> "Model":
         config = read_config(folder)
-        tensors = read_tensors(folder / WEIGHTS)[0]
+        family(config.recipe.family, config.family_origin)  # so that a missing one is named with its origin
+        tensors = {RENAMED_TENSORS.get(name, name): x for name, x in read_tensors(folder / WEIGHTS)[0].items()}
         try:
             network = build_network(config.recipe, len(config.labels))
             network.load_state_dict(under("network.", tensors))

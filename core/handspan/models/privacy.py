@@ -4,15 +4,15 @@ from collections.abc import Container
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from handspan.models.config import CONFIG, RESULT
+from handspan.models.config import CONFIG, RESULT, read_config
 from handspan.storage import read_json
 
 
 def shareable_records(folder: Path) -> dict[str, dict[str, Any]]:
     """The contents of its config and, if it has one, its result, by file name."""
-    config = read_json(folder / CONFIG)
-    for place in ("dataset", "init"):
-        config[place] = PureWindowsPath(config.get(place, "")).name  # either kind of slash divides it
+    config = read_config(folder).model_dump(mode="json")
+    for table, place in ((config, "dataset"), (config["recipe"], "init")):
+        table[place] = PureWindowsPath(table[place]).name  # either kind of slash divides it
     version = config["dataset_version"]
     # Format 1 spelled its edits out. One that gave a label which is no longer in use was overridden by a later one.
     version["edits"] = [

@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,16 @@ from handspan import workspace
 from handspan.datasets import Dataset, Sample
 from handspan.datasets.examples import Example, examples_from_json, examples_to_json
 from handspan.errors import HandspanError
-from handspan.labels import STROKES, identity
+from handspan.labels import identity
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, frames_at, hands_by_prominence, signing_part
 from handspan.landmarks.points import FACE
 from handspan.models.catalog import CARD, EXAMPLES, TAUGHT, taught_examples
-from handspan.models.config import CONFIG, RESULT, WEIGHTS, read_config
+from handspan.models.config import WEIGHTS
 from handspan.models.inputs import Inputs
 from handspan.models.model import Model
-from handspan.storage import read_json, write_json
+from handspan.models.privacy import shareable_records
+from handspan.storage import write_json
 
 _CANDIDATES_PER_SIGN = 30
 _EXAMPLE_FRAMES = 20
@@ -45,7 +45,6 @@ def publish(
 ) -> Path:
     """Copy a model to `name`. It carries `examples` of its signs, by default typical ones from its dataset."""
     target = free_place(name, parent)
-    config = read_config(source)
     examples = stored_examples(source) if examples is None else examples
     taught = taught_examples(source) if taught is None else taught
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -53,12 +52,8 @@ def publish(
         staged = Path(scratch, target.name)
         staged.mkdir()
         shutil.copyfile(source / WEIGHTS, staged / WEIGHTS)
-        # It may be shared, so it names no folder of this machine.
-        write_json(
-            staged / CONFIG, asdict(replace(config, dataset=Path(config.dataset).name, init=Path(config.init).name))
-        )
-        if (source / RESULT).exists():
-            write_json(staged / RESULT, read_json(source / RESULT))
+        for file, record in shareable_records(source).items():
+            write_json(staged / file, record)
         for file, content in ((EXAMPLES, examples), (TAUGHT, taught)):
             if content:
                 (staged / file).write_text(examples_to_json(content), "utf-8")
@@ -88,18 +83,18 @@ def typical_examples(model: Model, dataset: Dataset) -> list[Example]:
         by_sign.setdefault(identity(sample.label), []).append(sample)
     examples = []
     for index, label in enumerate(model.labels):
-        if samples := by_sign.get(identity(label), [])[: 3 if model.network.reads_pixels else _CANDIDATES_PER_SIGN]:
+        if samples := by_sign.get(identity(label), [])[: 3 if model.config.task.input.pixels else _CANDIDATES_PER_SIGN]:
             scores = model.score(Inputs(model.network, dataset, samples, model.device).in_batches())
-            apart = torch.cdist(scores.placed, scores.placed[None, :, 0]).amin(1).median(1).values
+            apart = torch.cdist(scores.descriptors, scores.descriptors[None, :, 0]).amin(1).median(1).values
             best = samples[int((apart - scores.probabilities[:, index]).argmin())]
             examples.append(Example(label, _for_showing(dataset.landmarks(best), model.network.hands)))
-    return _with_stroke_starts(examples) if model.config.recipe.strokes else examples
+    return _with_stroke_starts(examples, model.config.task.decoder.stroke_starts)
 
 
-def _with_stroke_starts(examples: list[Example]) -> list[Example]:
+def _with_stroke_starts(examples: list[Example], starts: dict[str, str]) -> list[Example]:
     """A photo of a stroke may be from any part of it, and a learner needs the shape that it starts from."""
     shapes = {label.upper(): landmarks for label, landmarks in examples}
-    return [Example(label, shapes.get(STROKES.get(label.upper(), ""), landmarks)) for label, landmarks in examples]
+    return [Example(label, shapes.get(starts.get(label.upper(), ""), landmarks)) for label, landmarks in examples]
 
 
 def _for_showing(landmarks: Landmarks, hands: int) -> Landmarks:

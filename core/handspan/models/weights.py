@@ -1,11 +1,9 @@
 """Weights on disk, always as safetensors."""
 
 import json
-import pickle
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -31,16 +29,3 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-
-
-def read_pretrained(path: Path) -> dict[str, Tensor]:
-    """A Handspan model's weights, or a torch checkpoint's. Loading never runs code from the file."""
-    if path.suffix == ".safetensors":
-        tensors = read_tensors(path)[0]
-        return under("network.", tensors) or tensors
-    try:
-        content = torch.load(path, "cpu", weights_only=True)
-        weights = content.get("state_dict", content)
-        return {name.removeprefix("module.").removeprefix("backbone."): value for name, value in weights.items()}
-    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, AttributeError, KeyError, IndexError) as error:
-        raise HandspanError(f"{path} is not a checkpoint of plain weights.") from error

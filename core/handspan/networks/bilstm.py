@@ -1,19 +1,22 @@
 """The published attention BiLSTM. Each setting removes one of its parts, for the `words` study."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import frames_at, signing_part
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND
 from handspan.landmarks.skeleton import ELBOWS, MIRROR_ORDER, SHOULDERS, WRISTS
 from handspan.networks.base import Network
 from handspan.networks.geometry import chance, flip_x, random_affine
+from handspan.networks.parts import Attending, Augmenting, Jittering
+from handspan.networks.registry import register_family, register_preset
+from handspan.networks.tasks import MOVING_SIGNS
+from handspan.validation import AnyCase, Schema, Share
 
 FRAMES = 50
 WIDTH = 384
@@ -21,40 +24,31 @@ _ALL = np.arange(FACE.stop)
 _GROUPS = (_ALL[POSE][[*SHOULDERS, *ELBOWS, *WRISTS]], _ALL[FACE], _ALL[LEFT_HAND], _ALL[RIGHT_HAND])
 _GROUP_WIDTHS = (40, 88, 128, 128)
 _FACE_GROUP = 1
-_POOLINGS = ("attention", "mean", "last")
 _POINTS = np.concatenate(_GROUPS)
 _MIRROR = [_POINTS.tolist().index(point) for point in MIRROR_ORDER[_POINTS]]
 
 
-@dataclass(frozen=True)
-class Settings:
+class BiLSTMSettings(Schema):
     group_embedding: bool = True
     face: bool = True
     residuals: bool = True
-    depth: int = 4
+    depth: int = Field(4, ge=1, le=12)
     self_attention: bool = True
-    pooling: str = "attention"
-    dropout: float = 0.5
-
-    def __post_init__(self) -> None:
-        if self.pooling not in _POOLINGS:
-            raise HandspanError("pooling must be attention, mean or last.")
-        if not (1 <= self.depth <= 12 and 0 <= self.dropout < 1):
-            raise HandspanError("depth must be 1 to 12, and dropout at least 0 and less than 1.")
+    pooling: Annotated[Literal["attention", "mean", "last"], AnyCase] = "attention"
+    dropout: Share = 0.5
 
 
-class AttentionBiLSTM(Network):
-    kind = "clip"
-    settings_type = Settings
-    choices: ClassVar = {"pooling": _POOLINGS}
-    jitters = True
+@register_family("bilstm")
+class AttentionBiLSTM(Network, Attending, Augmenting, Jittering):
+    task = MOVING_SIGNS
+    Settings = BiLSTMSettings
     input_description = (
         "(batch, 50, 176, 4): x, y, z and visibility of both shoulders, elbows and wrists, 128 face contour "
         "points, the left hand and the right hand, at 50 evenly spaced moments of the sign. Each group is "
         "centred and scaled on its own in every frame, and is zero where it is missing."
     )
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: BiLSTMSettings, classes: int) -> None:
         super().__init__(settings, classes)
         self._kept = [group for group in range(len(_GROUPS)) if settings.face or group != _FACE_GROUP]
         sizes = [4 * len(_GROUPS[group]) for group in self._kept]
@@ -75,9 +69,11 @@ class AttentionBiLSTM(Network):
         self.dropout = nn.Dropout(settings.dropout)
         self.head = nn.Linear(WIDTH, classes)
 
-    def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
+    def prepare_jittered(self, landmarks: Landmarks) -> np.ndarray:
+        return self.prepare(landmarks, torch.rand(FRAMES).numpy())
+
+    def prepare(self, landmarks: Landmarks, within_bin: np.ndarray | float = 0.5) -> np.ndarray:
         sign = signing_part(landmarks)
-        within_bin = torch.rand(FRAMES).numpy() if jitter else 0.5
         frames = sign.points[frames_at(sign.times, (np.arange(FRAMES) + within_bin) / FRAMES)]
         groups = []
         for indices in _GROUPS:
@@ -116,3 +112,7 @@ class AttentionBiLSTM(Network):
         if self.settings.self_attention:
             x = self.attention_norm(x + self.self_attention(x, x, x, need_weights=False)[0])
         return x
+
+
+_RECIPE = {"epochs": 60, "batch_size": 64, "weight_decay": 1e-4, "gradient_clip": 1, "schedule": "plateau"}
+register_preset(AttentionBiLSTM, "bilstm", "The published attention BiLSTM", augment=True, **_RECIPE)

@@ -1,14 +1,19 @@
 """C3D: 3D convolutions over 16 crops of the signer."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from handspan.errors import HandspanError
+from handspan.datasets import Dataset
 from handspan.networks.base import Network
 from handspan.networks.geometry import chance, noise
+from handspan.networks.parts import Adapting, Augmenting
+from handspan.networks.recipes import ROBUST_TRAINING
+from handspan.networks.registry import register_family, register_preset
+from handspan.networks.tasks import MOVING_SIGNS, Input
+from handspan.validation import AnyCase, Schema, Share
 
 _BLOCKS = ((64,), (128,), (256, 256), (512, 512), (512, 512))
 _DENSE = 4096
@@ -32,30 +37,23 @@ CHECKPOINTS = {
 }
 
 
-@dataclass(frozen=True)
-class Settings:
-    width: float = 1.0  # of every layer, relative to the published network
-    dropout: float = 0.5
+class C3DSettings(Schema):
+    width: float = Field(1.0, ge=1 / 32, le=2)  # of every layer, relative to the published network
+    dropout: Share = 0.5
     batch_norm: bool = False
     half_size: bool = False  # 56 pixels a side, for a quarter of the work
     motion: bool = False  # subtract each clip's mean frame, and with it much of who is signing where
-    checkpoint: str = ""  # whose pools and input convention to use
-
-    def __post_init__(self) -> None:
-        if not (1 / 32 <= self.width <= 2 and 0 <= self.dropout < 1):
-            raise HandspanError("width must be from 1/32 to 2, and dropout at least 0 and less than 1.")
-        if self.checkpoint not in ("", *CHECKPOINTS):
-            raise HandspanError(f"checkpoint must be one of {', '.join(CHECKPOINTS)}.")
+    # Whose pools and input convention to use.
+    checkpoint: Annotated[Literal["", "davidea", "jfzhang95", "mmaction2"], AnyCase] = ""
 
 
-class C3D(Network):
-    kind = "clip"
-    settings_type = Settings
-    choices: ClassVar = {"checkpoint": ("", *CHECKPOINTS)}
-    reads_pixels = True
+@register_family("c3d")
+class C3D(Network, Adapting, Augmenting):
+    task = MOVING_SIGNS.model_copy(update={"input": Input(points="body", span="clip", pixels=True)})
+    Settings = C3DSettings
     input_description = "(batch, 16, 112, 112, 3), uint8: evenly spaced RGB frames of the sign, cropped to the signer."
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: C3DSettings, classes: int) -> None:
         super().__init__(settings, classes)
         self.layers = nn.Sequential()
         channels = 3
@@ -113,18 +111,19 @@ class C3D(Network):
         return self.layers(features)
 
     @classmethod
-    def settings_for(cls, weights: dict[str, Tensor]) -> dict[str, Any]:
-        for name, checkpoint in CHECKPOINTS.items():
-            if all(f"{layer}.weight" in weights for layer in checkpoint.layers):
-                return {"checkpoint": name}
-        return {}
+    def settings_for(cls, dataset: Dataset, weights: dict[str, Tensor]) -> dict[str, Any]:
+        return {"checkpoint": name} if (name := _checkpoint_of(weights)) else {}
 
-    def load_pretrained(self, weights: dict[str, Tensor]) -> None:
-        if not (layout := self.settings_for(weights)):
-            return super().load_pretrained(weights)
-        for layer, name in zip(self._weighted(), CHECKPOINTS[layout["checkpoint"]].layers, strict=True):
-            layer.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
-        return None
+    def own_weights(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        if not (checkpoint := _checkpoint_of(weights)):
+            return weights
+        ours = [name for name, layer in self.named_modules() if layer in self._weighted()]
+        names = zip(ours, CHECKPOINTS[checkpoint].layers, strict=True)
+        return {f"{our}.{part}": weights[f"{their}.{part}"] for our, their in names for part in ("weight", "bias")}
+
+
+def _checkpoint_of(weights: dict[str, Tensor]) -> str | None:
+    return next((name for name, row in CHECKPOINTS.items() if all(f"{x}.weight" in weights for x in row.layers)), None)
 
 
 class _ShortConv3d(nn.Conv3d):
@@ -144,3 +143,10 @@ def _pooling(block: int, as_checkpoints: bool) -> list[nn.Module]:
     if is_last:
         return [nn.ZeroPad3d((1, 1, 1, 1, 0, 0)), nn.MaxPool3d(3, 2, padding=(1, 0, 0))]
     return [nn.MaxPool3d(3, 2, padding=1)]
+
+
+_BOTH = {"batch_size": 16, "validation_share": 0.05}
+_PUBLISHED = {"epochs": 100, "optimizer": "sgd", "learning_rate": 1e-4, "momentum": 0.9, "schedule": "inverse"}
+_SMALL = {"width": 0.25, "half_size": True, "batch_norm": True, "motion": True, "epochs": 12, "weight_decay": 0.05}
+register_preset(C3D, "c3d", "The published C3D, on pixels; needs a GPU", **_BOTH | _PUBLISHED)
+register_preset(C3D, "c3d-small", "A narrow C3D for CPUs", **_BOTH | _SMALL | ROBUST_TRAINING)

@@ -1,15 +1,17 @@
 """Our own network for stills. It reads either hand, or both, and has an output for "no sign that I know"."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from handspan.datasets import Dataset
-from handspan.errors import HandspanError
+from handspan.labels import STROKES
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, hands_by_prominence
 from handspan.landmarks.points import HAND_POINTS
@@ -18,33 +20,35 @@ from handspan.networks.base import Network
 from handspan.networks.geometry import chance, flip_x, length, noise, random_affine
 from handspan.networks.hand_geometry import PARENTS, centre_and_size, describe_hands, normalised, pointing, upright
 from handspan.networks.non_sign_hands import non_sign_hands
+from handspan.networks.parts import Adapting, Augmenting, Describing, LearningNonSigns
+from handspan.networks.recipes import ROBUST_TRAINING
+from handspan.networks.registry import register_family, register_preset
+from handspan.networks.tasks import HANDSHAPES
+from handspan.validation import Schema, Share
 
 _CONTACTS = [WRIST, 9, *FINGERTIPS]
 
 
-@dataclass(frozen=True)
-class Settings:
-    width: int = 256
-    dropout: float = 0.1
-    hands: int = 1  # becomes 2 if the dataset has two-handed signs
-
-    def __post_init__(self) -> None:
-        if not (8 <= self.width <= 4096 and 0 <= self.dropout < 1 and self.hands in (1, 2)):
-            raise HandspanError("width must be 8 to 4096, dropout at least 0 and less than 1, and hands 1 or 2.")
+class HandshapeSettings(Schema):
+    width: int = Field(256, ge=8, le=4096)
+    dropout: Share = 0.1
+    hands: int = Field(1, ge=1, le=2)  # becomes 2 if the dataset has two-handed signs
+    asl: bool = False  # no everyday gesture is an ASL letter, so all of them can be learned as non-signs
 
 
-class Handshape(Network):
-    kind = "still"
-    settings_type = Settings
-    learns_non_signs = True
+@register_family("handshape")
+class Handshape(Network, Adapting, Augmenting, Describing, LearningNonSigns):
+    task = HANDSHAPES
+    Settings = HandshapeSettings
     input_description = (
         "(batch, hands, 21, 2): x and y of each hand that the model reads, the signing one first; y down, "
         "equal units on both axes, and zeros for a missing second hand."
     )
     _pairs: Tensor
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: HandshapeSettings, classes: int) -> None:
         super().__init__(settings, classes)
+        self.hands = settings.hands
         # A product with this gives the difference between every two points, faster than indexing does.
         first, second = torch.eye(HAND_POINTS)[torch.triu_indices(HAND_POINTS, HAND_POINTS, 1)]
         self.register_buffer("_pairs", (first - second).T.contiguous(), persistent=False)
@@ -55,15 +59,11 @@ class Handshape(Network):
         self.head = nn.Linear(settings.width, classes + 1)
 
     @classmethod
-    def settings_for_data(cls, dataset: Dataset) -> dict[str, Any]:
+    def settings_for(cls, dataset: Dataset, weights: dict[str, Tensor]) -> dict[str, Any]:
         paired = Counter(s.label for s in dataset.samples if are_together(dataset.landmarks(s).points[0]))
         return {"hands": 2 if any(count > dataset.label_counts[label] / 3 for label, count in paired.items()) else 1}
 
-    @property
-    def hands(self) -> int:
-        return self.settings.hands
-
-    def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
+    def prepare(self, landmarks: Landmarks) -> np.ndarray:
         hands = np.nan_to_num(hands_by_prominence(landmarks.points[0])[: self.hands, :, :2])
         if self.hands == 2 and not are_together(landmarks.points[0]):
             hands[1] = 0
@@ -78,8 +78,9 @@ class Handshape(Network):
             hands = torch.where(chance(hands, 0.5), _swapped(hands), hands)
         return torch.where(chance(hands, 0.5), flip_x(hands), hands)
 
-    def non_signs(self, inputs: Tensor, are_asl_letters: bool) -> Tensor:
+    def non_signs(self, inputs: Tensor, labels: Iterable[str]) -> Tensor:
         """Each takes the place of a real sign's hand, and so keeps that sign's other hand, if it has one."""
+        are_asl_letters = self.settings.asl and {label.upper() for label in labels} <= set(ascii_uppercase)
         made = non_sign_hands(inputs[_is_there(inputs)[..., 0, 0]], len(inputs), are_asl_letters)
         signs = inputs[: len(made)].clone()
         if self.hands == 2:
@@ -122,3 +123,11 @@ def _is_there(hands: Tensor) -> Tensor:
 
 def _swapped(hands: Tensor) -> Tensor:
     return torch.where(_is_there(hands[:, 1:]), hands.flip(1), hands)
+
+
+_RECIPE = ROBUST_TRAINING | {"epochs": 30, "batch_size": 256, "learning_rate": 4e-3, "weight_decay": 0.05}
+_RECIPE |= {"balanced": True, "draws_per_sign": 400, "refit": True}
+register_preset(Handshape, "handshape", "Ours for stills: one or two hands, either side", **_RECIPE)
+# One frame of a stroke looks like another letter, so it is seldom shown.
+_ASL = {"asl": True, "decoder": {"strokes": True}, "label_weights": dict.fromkeys(STROKES, 0.05)}
+register_preset(Handshape, "asl-letters", "handshape, with J and Z as strokes", **_RECIPE | _ASL)

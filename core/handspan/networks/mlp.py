@@ -1,57 +1,65 @@
 """The published letter study's perceptrons: one hand's x and y through dense layers."""
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import torch
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import hands_by_prominence
 from handspan.networks.base import Network
 from handspan.networks.geometry import chance, flip_x, noise, random_affine
 from handspan.networks.hand_geometry import describe_hands
+from handspan.networks.parts import Augmenting, Describing, Penalising
+from handspan.networks.registry import register_family, register_preset
+from handspan.networks.tasks import HANDSHAPES
+from handspan.validation import AnyCase, Schema, Share
 
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "gelu": nn.GELU, "sigmoid": nn.Sigmoid}
-MAX_WIDTH, MAX_LAYERS = 4096, 12
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Each but `widths` has one value per layer, from the first. Layers beyond those given have none."""
+class MLPSettings(Schema):
+    """Each has one value per layer, from the first. Layers beyond those given have no regulariser."""
 
-    widths: tuple[int, ...] = (512, 256, 128, 64)
-    activations: tuple[str, ...] = ("tanh",)  # the last one given goes on to the end
-    l1: tuple[float, ...] = ()
-    l2: tuple[float, ...] = ()
-    dropout: tuple[float, ...] = ()
+    widths: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = Field((512, 256, 128, 64), min_length=1, max_length=12)
+    # The last one given goes on to the end.
+    activations: tuple[Annotated[Literal["tanh", "relu", "gelu", "sigmoid"], AnyCase], ...] = Field(
+        ("tanh",), min_length=1
+    )
+    l1: tuple[Share, ...] = ()
+    l2: tuple[Share, ...] = ()
+    dropout: tuple[Share, ...] = ()
     batch_norm: tuple[bool, ...] = ()
 
-    def __post_init__(self) -> None:
-        if not (0 < len(self.widths) <= MAX_LAYERS and all(0 < width <= MAX_WIDTH for width in self.widths)):
-            raise HandspanError(f"widths needs 1 to {MAX_LAYERS} layers, each of 1 to {MAX_WIDTH} units.")
-        if not self.activations or not set(self.activations) <= set(ACTIVATIONS):
-            raise HandspanError(f"Each activation must be one of {', '.join(ACTIVATIONS)}.")
-        if not all(0 <= rate < 1 for rate in (*self.dropout, *self.l1, *self.l2)):
-            raise HandspanError("dropout, l1 and l2 must be at least 0 and less than 1.")
+    @model_validator(mode="after")
+    def _fit_the_layers(self) -> Self:
         if any(any(values[len(self.widths) :]) for values in (self.l1, self.l2, self.dropout, self.batch_norm)):
-            raise HandspanError(f"A regulariser is set beyond the last of the {len(self.widths)} layers.")
+            raise ValueError(f"A regulariser is set beyond the last of the {len(self.widths)} layers")
+        return self
+
+    def layer_rows(self) -> list[dict[str, Any]]:
+        """A form shows settings that have this as a table."""
+        rest = {"activations": self.activations[-1], "l1": 0.0, "l2": 0.0, "dropout": 0.0, "batch_norm": False}
+        return [
+            {name: values[index] if index < len(values) else rest[name] for name, values in self}
+            for index in range(len(self.widths))
+        ]
 
 
-class MLP(Network):
-    kind = "still"
-    settings_type = Settings
-    choices: ClassVar = {"activations": tuple(ACTIVATIONS)}
+@register_family("mlp")
+class MLP(Network, Augmenting, Describing, Penalising):
+    task = HANDSHAPES
+    Settings = MLPSettings
     input_description = "(batch, 21, 2): one hand's x and y, y down, with equal units on both axes."
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: MLPSettings, classes: int) -> None:
         super().__init__(settings, classes)
         self.layers = nn.Sequential()
         self._penalties: list[tuple[nn.Linear, float, float]] = []
-        for layer, shape in zip(self.layer_rows(vars(settings)), pairwise((42, *settings.widths)), strict=True):
+        for layer, shape in zip(settings.layer_rows(), pairwise((42, *settings.widths)), strict=True):
             dense = _dense(*shape)
             self.layers.extend([dense, ACTIVATIONS[layer["activations"]]()])
             if layer["batch_norm"]:
@@ -62,22 +70,7 @@ class MLP(Network):
                 self._penalties.append((dense, layer["l1"], layer["l2"]))
         self.head = _dense(settings.widths[-1], classes)
 
-    @classmethod
-    def layer_rows(cls, settings: dict[str, Any]) -> list[dict[str, Any]]:
-        rest = {
-            "widths": 0,
-            "activations": settings["activations"][-1],
-            "l1": 0.0,
-            "l2": 0.0,
-            "dropout": 0.0,
-            "batch_norm": False,
-        }
-        return [
-            {name: settings[name][index] if index < len(settings[name]) else value for name, value in rest.items()}
-            for index in range(len(settings["widths"]))
-        ]
-
-    def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
+    def prepare(self, landmarks: Landmarks) -> np.ndarray:
         return np.nan_to_num(hands_by_prominence(landmarks.points[0])[0, :, :2])
 
     def features(self, inputs: Tensor) -> Tensor:
@@ -122,3 +115,27 @@ def _dense(inputs: int, outputs: int) -> nn.Linear:
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+class Published(NamedTuple):
+    accuracy: float
+    seconds: int
+
+
+_TANH, _THEN_RELU = ("tanh",) * 4, ("tanh", "tanh", "tanh", "relu")
+_SGD = {"optimizer": "sgd", "learning_rate": 0.01}
+# docs/published-systems.md gives the source, and the choices that are ours.
+_NINE: tuple[tuple[str, str, tuple[str, ...], dict[str, Any], float, int], ...] = (
+    ("mlp-base", "No regularisation", _TANH, _SGD, 0.9963, 408),
+    ("mlp-l1-first", "L1 on the first layer", _TANH, {"l1": (0.01,), **_SGD}, 0.9449, 503),
+    ("mlp-l1-all", "L1 on every layer", _TANH, {"l1": (0.01,) * 4, **_SGD}, 0.0604, 579),
+    ("mlp-l2-first", "L2 on the first layer", ("relu",) * 4, {"l2": (0.01,)}, 0.9957, 327),
+    ("mlp-l2-all", "L2 on every layer", _THEN_RELU, {"l2": (0.01,) * 4}, 0.9464, 560),
+    ("mlp-dropout-one", "One dropout", _THEN_RELU, {"dropout": (0.5,)}, 0.9972, 598),
+    ("mlp-dropout-all", "Four dropouts", _THEN_RELU, {"dropout": (0.5, 0.5, 0.5, 0.3)}, 0.9942, 694),
+    ("mlp-batchnorm-one", "One batch norm", _TANH, {"batch_norm": (True,)}, 0.9982, 1325),
+    ("mlp-batchnorm-all", "Batch norm after every layer", _TANH, {"batch_norm": (True,) * 4}, 0.9969, 2131),
+)
+PUBLISHED = {name: Published(accuracy, seconds) for name, _, _, _, accuracy, seconds in _NINE}
+for _name, _summary, _activations, _changes, _, _ in _NINE:
+    register_preset(MLP, _name, _summary, activations=_activations, **_changes)

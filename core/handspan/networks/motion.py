@@ -8,14 +8,13 @@ orientation, location or movement, must bear the answer out.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import body_frame, frames_at, noses, raised_hands, signing_part
 from handspan.landmarks.mending import mended
@@ -38,6 +37,11 @@ from handspan.networks.clip_geometry import (
 )
 from handspan.networks.geometry import chance, noise
 from handspan.networks.non_sign_clips import non_sign_clips
+from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns
+from handspan.networks.recipes import ROBUST_TRAINING
+from handspan.networks.registry import register_family, register_preset
+from handspan.networks.tasks import MOVING_SIGNS, Declining
+from handspan.validation import Schema, Share
 
 MOMENTS = 48  # in an input; the network reads a quarter of them
 _STEPS = 12
@@ -47,21 +51,16 @@ _SCRATCH = 0.25  # of a clip, spent on the nose
 _SPECIALITIES = (HANDSHAPE, ORIENTATION, LOCATION, MOVEMENT)
 
 
-@dataclass(frozen=True)
-class Settings:
-    width: int = 128
-    members: int = 3
-    dropout: float = 0.25
-
-    def __post_init__(self) -> None:
-        if not (16 <= self.width <= 1024 and self.width % 2 == 0 and 1 <= self.members <= 16 and 0 <= self.dropout < 1):
-            raise HandspanError("width must be even and 16 to 1024, members 1 to 16, and dropout from 0 to under 1.")
+class MotionSettings(Schema):
+    width: int = Field(128, ge=16, le=1024, multiple_of=2)
+    members: int = Field(3, ge=1, le=16)
+    dropout: Share = 0.25
 
 
-class Motion(Network):
-    kind = "clip"
-    settings_type = Settings
-    learns_non_signs = has_dissent = True
+@register_family("motion")
+class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns):
+    task = MOVING_SIGNS.model_copy(update={"declining": Declining(ood_score="disagreement")})
+    Settings = MotionSettings
     head: "_Vote"
     input_description = (
         "(batch, 48, 2, 23, 4): at 48 evenly spaced moments of the sign, for the left and the right side, the hand's "
@@ -69,7 +68,7 @@ class Motion(Network):
         "value is 1 for a hand's points while it is raised, and otherwise 0."
     )
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: MotionSettings, classes: int) -> None:
         super().__init__(settings, classes)
         width, narrow, dropout = settings.width, settings.width * 3 // 4, settings.dropout
         encoders = [_Encoder(_Whole(width), width, dropout) for _ in range(settings.members)]
@@ -77,7 +76,7 @@ class Motion(Network):
         self.encoders = nn.ModuleList(encoders)
         self.head = _Vote([encoder.size for encoder in encoders], settings.members, classes)
 
-    def prepare(self, landmarks: Landmarks, jitter: bool = False) -> np.ndarray:
+    def prepare(self, landmarks: Landmarks) -> np.ndarray:
         sign = signing_part(mended(landmarks))
         origin, width = body_frame(sign)
         shares = np.linspace(0, 1, MOMENTS)
@@ -128,7 +127,7 @@ class Motion(Network):
         x[..., 3] *= ~(is_idle & chance(is_idle, 0.5))[:, None, :, None]
         return x
 
-    def non_signs(self, inputs: Tensor, are_asl_letters: bool) -> Tensor:
+    def non_signs(self, inputs: Tensor, labels: Iterable[str]) -> Tensor:
         return torch.cat([non_sign_clips(clips) for clips in inputs.split(256)])
 
     def views(self, inputs: Tensor) -> list[Tensor]:
@@ -142,27 +141,27 @@ class Motion(Network):
     def embed(self, features: Tensor) -> Tensor:
         return torch.cat([encoder(features) for encoder in self.encoders], 1)
 
-    def training_logits(self, features: Tensor) -> Tensor:
+    def member_logits(self, features: Tensor) -> Tensor:
         return self.head.each(self.embed(features))
 
     def describe(self, inputs: Tensor, embeddings: Tensor) -> Tensor:
         """The specialists', which keep the traits apart, and so suit signs that it never learned."""
         return embeddings[:, None, sum(self.head.sizes[: self.head.voters]) :]
 
-    def note(self, batches: Iterable[Tensor], targets: Tensor) -> None:
+    def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor) -> None:
         touches = torch.cat([nose_touch(inputs).cpu() for inputs in batches])
         for target in targets.unique():
             self.head.usual_touch[target] = touches[targets == target].median()
 
-    def no_sign(self, inputs: Tensor, logits: Tensor) -> Tensor:
+    def non_sign_probability(self, inputs: Tensor, logits: Tensor) -> Tensor:
         """A finger that stays on the nose is scratching it, unless this sign is made there.
 
         The encoders cannot learn that: augmenting moves a fingertip further than from the nose to the mouth.
         """
         allowed = _SCRATCH + 2 * self.head.usual_touch[logits[:, : self.classes].argmax(1)]
-        return super().no_sign(inputs, logits).maximum((25 * (nose_touch(inputs) - allowed)).sigmoid())
+        return logits.softmax(1)[:, -1].maximum((25 * (nose_touch(inputs) - allowed)).sigmoid())
 
-    def dissent(self, embeddings: Tensor, named: Tensor) -> Tensor:
+    def disagreement(self, embeddings: Tensor, named: Tensor) -> Tensor:
         logits = self.head.each(embeddings)
         # Without the voters' "none": a stranger who makes one trait differently would be marked down for it again.
         groups = logits[: self.head.voters, :, : self.classes], logits[self.head.voters :]
@@ -191,16 +190,16 @@ def _random_turn(like: Tensor) -> Tensor:
 class _Block(nn.Module):
     """Mixes each channel with its neighbours in time, then the channels with each other."""
 
-    def __init__(self, width: int, reach: int) -> None:
+    def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
-        self.reach = reach
+        self.dilation = dilation
         self.norm = nn.LayerNorm(width)
         self.taps = nn.Parameter(0.5 * torch.randn(3, width))
         self.mix = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
     def forward(self, x: Tensor) -> Tensor:
-        padded = functional.pad(self.norm(x), (0, 0, self.reach, self.reach))
-        before, now, after = (padded[:, tap * self.reach :][:, :_STEPS] * self.taps[tap] for tap in range(3))
+        padded = functional.pad(self.norm(x), (0, 0, self.dilation, self.dilation))
+        before, now, after = (padded[:, tap * self.dilation :][:, :_STEPS] * self.taps[tap] for tap in range(3))
         change = self.mix(before + now + after)
         return x + (change * functional.dropout(torch.ones_like(x[:, :1, :1]), 0.1) if self.training else change)
 
@@ -259,3 +258,8 @@ class _Vote(nn.Module):
 
     def forward(self, embeddings: Tensor) -> Tensor:
         return self.each(embeddings)[: self.voters].mean(0)
+
+
+_RECIPE = ROBUST_TRAINING | {"epochs": 35, "batch_size": 32, "learning_rate": 3e-3, "weight_decay": 0.1}
+_RECIPE |= {"balanced": True, "draws_per_sign": 25, "validation_share": 0.2, "refit": True}
+register_preset(Motion, "motion", "Ours for clips: handshape, place and movement", **_RECIPE)

@@ -7,7 +7,6 @@ import torch
 
 from handspan.datasets.examples import Example
 from handspan.datasets.pixels import signer_crops
-from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity
 from handspan.landmarks import Landmarks, Points
@@ -23,9 +22,9 @@ MAX_TAUGHT_EXAMPLES, MAX_TAUGHT_FRAMES = 500, 9000
 
 class Classifier:
     def __init__(self, model: Model, examples: Iterable[Example] = ()) -> None:
-        self.model = model
+        self.model, self.input = model, model.config.task.input
         self.examples: list[Example] = []
-        self._few_shot = FewShot(model.labels, model.calibration)
+        self._few_shot = FewShot(model)
         self.teach(examples)
 
     @property
@@ -45,7 +44,7 @@ class Classifier:
 
     def read(self, landmarks: Landmarks, frames: Iterable[tuple[float, np.ndarray]] = ()) -> Guess:
         """One whole sign. Only pixel models need its `frames`."""
-        if self.model.network.reads_pixels:
+        if self.input.pixels:
             return self._scored([signer_crops(landmarks, frames)])[0]
         return self._guesses([landmarks])[0]
 
@@ -67,16 +66,16 @@ class Classifier:
 
     def lookalike(self, label: str, signs: Sequence[Landmarks]) -> str | None:
         """Another sign that most of these examples of `label` are too close to, if there is one."""
-        rivals = [self._few_shot.rival(label, guess) for guess in self._untaught(signs)]
+        rivals = [self._few_shot.lookalike(label, guess) for guess in self._untaught(signs)]
         return next((rival for rival in rivals if rival and rivals.count(rival) > len(rivals) / 2), None)
 
     def check_teachable(self) -> None:
-        if self.model.network.reads_pixels:
+        if self.input.pixels:
             raise HandspanError("This model reads pixels, and taught signs hold none; choose a landmark model.")
 
     def _check(self, landmarks: Landmarks) -> None:
         self.check_teachable()
-        if landmarks.scope != SCOPES[self.model.config.kind]:
+        if landmarks.scope != self.input.points:
             needs = (
                 "handshapes, and these signs move" if landmarks.scope == "body" else "moving signs, and these are still"
             )
@@ -98,5 +97,5 @@ class Classifier:
 
     def _scored(self, inputs: list[np.ndarray]) -> list[Guess]:
         scores = self.model.score([torch.from_numpy(np.stack(inputs)).to(self.model.device)])
-        rows = zip(scores.probabilities.tolist(), scores.is_known.tolist(), scores.placed.numpy(), strict=True)
-        return [Guess(dict(zip(self.model.labels, p, strict=True)), known, placed) for p, known, placed in rows]
+        rows = zip(scores.probabilities.tolist(), scores.is_known.tolist(), scores.descriptors.numpy(), strict=True)
+        return [Guess(dict(zip(self.model.labels, p, strict=True)), known, vector) for p, known, vector in rows]

@@ -6,7 +6,6 @@ import numpy as np
 
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, hand_size, hands_by_prominence
-from handspan.recognition.decoders.words import WordDecoder
 from handspan.recognition.results import Status
 from handspan.recognition.stream import Stream
 
@@ -21,7 +20,7 @@ class ExampleCapture:
     def __init__(self, stream: Stream) -> None:
         self.signs: list[Landmarks] = []
         self.progress = 0.0  # towards the next example
-        self._decoder = stream.decoder
+        self._takes_clips = stream.classifier.input.span == "clip"
         self._ready_at: float | None = None
         self._anchor: np.ndarray | None = None
         self._steady_since = math.inf
@@ -32,8 +31,8 @@ class ExampleCapture:
 
     def feed(self, status: Status, time: float) -> None:
         """Call after each frame of the stream."""
-        if isinstance(self._decoder, WordDecoder):
-            self.signs += [self._decoder.closed_sign] if self._decoder.closed_sign else []
+        if self._takes_clips:
+            self.signs += [status.sign] if status.sign else []
             return
         self._ready_at = time + _READY_SECONDS if self._ready_at is None else self._ready_at
         hand = hands_by_prominence(status.points)[0, :, :2]

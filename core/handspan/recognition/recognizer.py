@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from handspan.datasets.examples import Example
-from handspan.datasets.store import SCOPES, Kind
 from handspan.devices import choose_device
 from handspan.errors import HandspanError
-from handspan.labels import STROKES
 from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, checked_tracker, open_tracker
 from handspan.media import is_picture, read_picture, read_video
 from handspan.models.catalog import DEFAULT_MODEL, find_model, taught_examples
 from handspan.models.model import Model
+from handspan.networks.tasks import Task
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Reading
@@ -28,7 +27,7 @@ class Recognizer:
         self.folder = find_model(model)
         loaded = Model.load(self.folder)
         # A landmark network answers sooner on the CPU than a GPU can be asked.
-        if device != "auto" or loaded.network.reads_pixels:
+        if device != "auto" or loaded.config.task.input.pixels:
             loaded.network.to(choose_device(device))
         own = [name for name in loaded.config.trackers if name in TRACKERS]
         self.tracker = checked_tracker(tracker or (own[0] if len(own) == 1 else DEFAULT_TRACKER))
@@ -39,17 +38,12 @@ class Recognizer:
         return self.classifier.labels
 
     @property
-    def kind(self) -> Kind:
-        """ "still" if it reads handshapes, and "clip" if it reads moving signs."""
-        return self.classifier.model.config.kind
+    def task(self) -> Task:
+        return self.classifier.model.config.task
 
     def stroke_of(self, label: str | None) -> str | None:
         """J or Z, if this model reads `label` as that movement."""
-        return (
-            label.upper()
-            if label and self.classifier.model.config.recipe.strokes and label.upper() in STROKES
-            else None
-        )
+        return label.upper() if label and label.upper() in self.task.decoder.stroke_starts else None
 
     def recognize(self, source: Source, on_frame: Callable[[float], None] = lambda time: None) -> Reading:
         """A picture or video file, or an RGB array. `on_frame` hears how far into a video it is, and may raise."""
@@ -83,16 +77,16 @@ class Recognizer:
         return twin
 
     def _open_tracker(self) -> Tracker:
-        return open_tracker(SCOPES[self.kind], self.tracker)
+        return open_tracker(self.task.input.points, self.tracker)
 
     def _landmarks(self, source: Source) -> Landmarks:
-        if self.kind == "still" or isinstance(source, np.ndarray):
+        if self.task.input.span != "clip" or isinstance(source, np.ndarray):
             return self._find(source)
         with self._open_tracker() as tracker:
             return tracker.track_clip(read_video(Path(source)))
 
     def _find(self, source: Source) -> Landmarks:
-        if self.kind != "still":
+        if self.task.input.span == "clip":
             raise HandspanError("This model reads moving signs, so it needs a video, not a picture.")
         pixels = source if isinstance(source, np.ndarray) else read_picture(Path(source))
         if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from handspan.landmarks import Points
+from handspan.landmarks import Landmarks, Points
 
 Top = list[tuple[str, float]]  # the five best guesses and their probabilities
 
@@ -24,7 +24,7 @@ class Guess:
 
     probabilities: dict[str, float]
     is_known: bool
-    description: np.ndarray  # (alternatives, size), for comparing it with another guess
+    descriptor: np.ndarray  # (alternatives, size), for comparing it with another guess
     is_taught: bool = False
 
     @property
@@ -40,9 +40,9 @@ class Guess:
         return max(self.probabilities.values()) if self.is_known else 0.0
 
     def distance(self, other: "Guess") -> float:
-        if self.description.shape[1] != other.description.shape[1]:
+        if self.descriptor.shape[1] != other.descriptor.shape[1]:
             return np.inf  # one hand against two
-        return float(np.linalg.norm(self.description - other.description[0], axis=1).min())
+        return float(np.linalg.norm(self.descriptor - other.descriptor[0], axis=1).min())
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ class Status(NamedTuple):
     guess: Guess | None = None
     progress: float = 0  # of the hold that writes a letter
     hand: Points | None = None  # the one being read, if it is only one
+    sign: Landmarks | None = None  # a moving sign, in the frame that closes it
 
 
 @dataclass(frozen=True)

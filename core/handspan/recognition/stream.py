@@ -7,8 +7,7 @@ import numpy as np
 from handspan.landmarks import Points, Tracker
 from handspan.media.cuts import CutFinder
 from handspan.recognition.classifier import Classifier
-from handspan.recognition.decoders.letters import LetterDecoder
-from handspan.recognition.decoders.words import WordDecoder
+from handspan.recognition.decoders import DECODERS
 from handspan.recognition.results import Reading, Segment, Status, best_five, text_of
 
 # Seen in fewer frames than this, a hand was probably a tracker's slip.
@@ -20,9 +19,9 @@ class Stream:
 
     def __init__(self, classifier: Classifier, tracker: Tracker) -> None:
         self.classifier, self._tracker = classifier, tracker
-        self.decoder = LetterDecoder(classifier) if classifier.model.config.kind == "still" else WordDecoder(classifier)
-        # In an edited video, one sign may follow another with no rest at all.
-        self._cuts = CutFinder() if isinstance(self.decoder, WordDecoder) else None
+        settings = classifier.model.config.task.decoder
+        self.decoder = DECODERS[settings.name](classifier, settings)
+        self._cuts = CutFinder() if self.decoder.ends_at_cuts else None
         self._time, self._frames, self._sightings = 0.0, 0, 0
         self._votes: Counter[str] = Counter()
 

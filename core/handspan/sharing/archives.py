@@ -134,6 +134,6 @@ def _place(staged: Path, name: str, is_renamed: bool) -> Path:
 
     Model.load(staged)
     # Format 1 had no mark, and a run was known by its name.
-    is_run = (staged / _RUN_MARK).exists() or read_config(staged).name == name
+    is_run = (staged / _RUN_MARK).exists() or read_config(staged).is_run_name(name)
     (staged / _RUN_MARK).unlink(missing_ok=True)
     return workspace.runs_folder() / name if is_run and not is_renamed else free_place(name)

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from handspan.datasets.pixels import CROPS, SIZE
-from handspan.datasets.store import SCOPES
 from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.landmarks.points import no_points
@@ -22,7 +21,7 @@ from handspan.storage import write_atomically
 
 _TOLERANCE = 1e-3
 _OUTPUTS = {
-    "probabilities": "(batch, labels), calibrated; for an odd sign they add up to less than 1",
+    "probabilities": "(batch, labels), calibrated; for an unfamiliar sign they add up to less than 1",
     "is_known": "(batch,): false where the sign should be declined",
 }
 
@@ -90,9 +89,9 @@ def _exported(whole: nn.Module, inputs: Tensor) -> Any:
 
 def _made_up_inputs(model: Model, count: int) -> Tensor:
     random = np.random.default_rng(0)
-    if model.network.reads_pixels:
+    if model.config.task.input.pixels:
         return torch.from_numpy(random.integers(256, size=(count, CROPS, SIZE, SIZE, 3), dtype=np.uint8))
-    shape = no_points(SCOPES[model.config.kind]).shape
+    shape = no_points(model.config.task.input.points).shape
     times = np.linspace(0, 1, 20, dtype=np.float32)
     signs = (Landmarks(random.random((len(times), *shape), np.float32), times) for _ in range(count))
     return torch.from_numpy(np.stack([model.network.prepare(sign) for sign in signs]))

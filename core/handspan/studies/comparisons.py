@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from handspan.networks.presets import PUBLISHED
+from handspan.networks.mlp import PUBLISHED
 from handspan.studies.definitions import Claim
 from handspan.studies.records import Study
 from handspan.training.runs import Run

@@ -1,15 +1,17 @@
 """What a study compares and which claims it tests: the built-in ones, or a user's TOML file."""
 
 import tomllib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import NonNegativeInt, PositiveInt
+
 from handspan.errors import HandspanError
 from handspan.labels import checked_label
-from handspan.networks import Recipe, preset, varied
-from handspan.networks.presets import PUBLISHED
-from handspan.networks.recipes import typed
+from handspan.networks import Recipe, add_family_file, preset, varied
+from handspan.networks.mlp import PUBLISHED
+from handspan.validation import Schema, validated
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,14 @@ class Claim:
     variants: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Schema):
     """How to run a study. An empty or zero value leaves the choice to the dataset or the preset."""
 
     data: str = ""
     split: str = ""  # one, or several with commas between
-    folds: int = 0
-    seeds: int = 3
-    epochs: int = 0
+    folds: NonNegativeInt = 0
+    seeds: PositiveInt = 3
+    epochs: NonNegativeInt = 0
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,13 @@ def find_definition(study: str) -> Definition:
     if not (path := Path(study)).is_file():
         raise HandspanError(f"{study!r} is neither a TOML file nor one of {', '.join(BUILT_IN)}.")
     try:
-        return parse_definition(path.read_text("utf-8-sig"), path.stem)
+        return parse_definition(path.read_text("utf-8-sig"), path.stem, path.parent)
     except UnicodeDecodeError as error:
         raise HandspanError(f"{path.name} is not UTF-8 text; save it as UTF-8.") from error
 
 
-def parse_definition(text: str, title: str) -> Definition:
+def parse_definition(text: str, title: str, folder: Path | None = None) -> Definition:
+    """`folder` is where its file lies. One that was uploaded has none, and may not name code to run."""
     try:
         content = _lower_keys(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -108,8 +110,13 @@ def parse_definition(text: str, title: str) -> Definition:
     rows = content.pop("variant", None) or content.pop("variants", None)
     if not isinstance(rows, list) or not rows:
         raise HandspanError('The study needs at least one [[variant]], each with a preset, as in preset = "mlp-base".')
+    files = content.pop("families", [])
+    for file in files if isinstance(files, list) else [files]:
+        if folder is None:
+            raise HandspanError("An uploaded study cannot load code; remove families, and serve with --family FILE.")
+        add_family_file(folder / str(file))
     title = checked_label(str(content.pop("name", title)))
-    return compared_with_first(title, [_variant(row) for row in rows], Plan(**typed(Plan, content)))
+    return compared_with_first(title, [_variant(row) for row in rows], validated(Plan, content))
 
 
 def compared_with_first(title: str, variants: list[Recipe], plan: Plan) -> Definition:
@@ -122,7 +129,7 @@ def _variant(row: Any) -> Recipe:
     if "preset" not in changes:
         raise HandspanError('Each [[variant]] needs a preset to start from, as in preset = "mlp-base".')
     recipe = preset(str(changes.pop("preset")))
-    return replace(varied(recipe, **changes), name=checked_label(str(changes.get("name", recipe.name))))
+    return varied(recipe, **changes | {"name": checked_label(str(changes.get("name", recipe.name)))})
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:

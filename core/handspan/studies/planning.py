@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from handspan import workspace
@@ -25,8 +25,6 @@ def plan_runs(definition: Definition) -> list[RunConfig]:
     name, count = Counter(variant.name for variant in definition.variants).most_common(1)[0]
     if count > 1:
         raise HandspanError(f"Two variants are called {name}; give each its own name.")
-    if plan.seeds < 1 or plan.folds < 0 or plan.epochs < 0:
-        raise HandspanError("A study needs at least one seed, one fold and one epoch.")
     dataset = open_dataset(plan.data or DEFAULT_DATASET)
     splits = [split.strip().lower() for split in plan.split.split(",") if split.strip()]
     folds = []
@@ -40,7 +38,7 @@ def plan_runs(definition: Definition) -> list[RunConfig]:
     recipes = [varied(variant, epochs=plan.epochs or variant.epochs) for variant in definition.variants]
     firsts = [plan_run(recipe, dataset, *folds[0]) for recipe in recipes]
     return [
-        replace(first, split=split, fold=fold, seed=seed)
+        first.model_copy(update={"split": split, "fold": fold, "seed": seed})
         for split, fold in folds
         for first in firsts
         for seed in range(plan.seeds)
@@ -69,6 +67,7 @@ def estimate_seconds(configs: list[RunConfig], jobs: int, device: str = "auto") 
     from handspan.devices import choose_device
     from handspan.training.batches import epoch_size
     from handspan.training.loop import Fit
+    from handspan.training.objectives import objective_for
 
     dataset = waiting[0].open_dataset()
     per_sample: dict[str, float] = {}
@@ -77,9 +76,9 @@ def estimate_seconds(configs: list[RunConfig], jobs: int, device: str = "auto") 
         recipe = config.recipe
         if recipe.name not in per_sample:
             network = build_network(recipe, len(config.labels))
-            size = min(len(dataset), 2 if network.reads_pixels else recipe.batch_size)
+            size = min(len(dataset), 2 if recipe.task.input.pixels else recipe.batch_size)
             trial = varied(recipe, batch_size=max(2, size), balanced=False)
-            fit = Fit(network, trial, dataset, dataset.samples[:size], [], choose_device(device))
+            fit = Fit(network, objective_for(trial, dataset), dataset.samples[:size], [], choose_device(device))
             timings: list[float] = []
             while len(timings) < 2 or (len(timings) < 8 and sum(timings) < 0.5):
                 started = time.perf_counter()

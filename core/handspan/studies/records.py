@@ -91,7 +91,7 @@ def keep_results(study: Study, path: Path) -> None:
         {
             "name": run.name,
             "state": run.state,
-            "config": asdict(run.config),
+            "config": run.config.model_dump(mode="json"),
             "history": _thinned(run.history),
             "result": run.result,
         }

@@ -10,7 +10,7 @@ from pathlib import Path
 from handspan import workspace
 from handspan.errors import HandspanError
 from handspan.models.config import read_config
-from handspan.networks import family
+from handspan.networks.registry import FAMILY_FILES
 from handspan.processes import owner_lock, start_owner
 from handspan.storage import write_json
 from handspan.studies.records import CANCEL, Study, read_study
@@ -36,10 +36,12 @@ def run_study(
         threads = 1
         if waiting and not jobs and not ray_address:
             # Pixel networks fill a GPU, or the memory, one at a time. Smaller ones share it, seeds side by side.
-            families = {run.config.recipe.family for run in runs if run.config and run.config.kind == "clip"}
-            jobs = 1 if any(family(name).reads_pixels for name in families) else min(core_count(), len(waiting))
+            reads_pixels = any(run.config and run.config.task.input.pixels for run in runs)
+            jobs = 1 if reads_pixels else min(core_count(), len(waiting))
             threads = core_count() // jobs
-        task = partial(_train, home=workspace.home().resolve(), study=folder.name, device=device, threads=threads)
+        # A Ray worker inherits no environment.
+        environment = {"HANDSPAN_HOME": str(workspace.home().resolve()), FAMILY_FILES: os.environ.get(FAMILY_FILES, "")}
+        task = partial(_train, environment=environment, study=folder.name, device=device, threads=threads)
         names = (name for name in waiting if not (folder / CANCEL).exists())
         for name, outcome in run_tasks(task, names, jobs=jobs, ray_address=ray_address, ordered=False):
             if isinstance(outcome, Crashed):
@@ -52,20 +54,20 @@ def run_study(
     return read_study(folder)
 
 
-def _train(name: str, home: Path, study: str, device: str, threads: int) -> str:
+def _train(name: str, environment: dict[str, str], study: str, device: str, threads: int) -> str:
     """In a worker. Returns what makes every run impossible there, if anything does."""
     from handspan.devices import choose_device, use_threads
     from handspan.training.trainer import execute_run
 
-    os.environ["HANDSPAN_HOME"] = str(home)
+    os.environ.update(environment)
     if not workspace.runs_folder().exists():
-        return f"A worker cannot see the workspace {home}; every machine needs it at that path."
+        return f"A worker cannot see the workspace {workspace.home()}; every machine needs it at that path."
     try:
         choose_device(device)
     except HandspanError as error:
         return str(error)
     with suppress(HandspanError):  # a damaged run shows as such, and the others go on
-        use_threads(read_config(workspace.runs_folder() / name).kind, threads)
+        use_threads(read_config(workspace.runs_folder() / name).task.input.span, threads)
         execute_run(workspace.runs_folder() / name, device, (workspace.studies_folder() / study / CANCEL).exists)
     return ""
 

@@ -5,18 +5,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from handspan.datasets import Dataset, Sample
+from handspan.datasets import Sample
 from handspan.devices import mixed_precision
-from handspan.models.inputs import Inputs
-from handspan.networks import Recipe
 from handspan.networks.base import Network
-from handspan.training.batches import Batches
+from handspan.networks.parts import Ensemble, Penalising
 from handspan.training.checkpoints import load_checkpoint, save_checkpoint
+from handspan.training.objectives import Objective
 from handspan.training.optimizers import build_optimizer, learning_rate
 from handspan.training.runs import History
 
@@ -43,20 +42,18 @@ class Fit:
     def __init__(
         self,
         network: Network,
-        recipe: Recipe,
-        dataset: Dataset,
+        objective: Objective,
         train: Sequence[Sample],
         validation: Sequence[Sample],
         device: torch.device,
     ) -> None:
-        self._network, self._recipe = network.to(device), recipe
+        self._network, self._objective, self._recipe = network.to(device), objective, objective.recipe
         self._precision = mixed_precision(device)
         # Time on a core, so that a run is not called slow because another ran beside it.
         self._clock = time.thread_time if device.type == "cpu" else time.monotonic
-        self._optimizer = build_optimizer(network, recipe)
-        inputs = Inputs(network, dataset, train, device, jitter=recipe.augment)
-        self.batches = Batches(network, recipe, inputs, inputs.targets.to(device))
-        self._validation = Inputs(network, dataset, validation, device) if validation else None
+        self._optimizer = build_optimizer(network, objective.recipe)
+        self.batches = objective.batches(network, train, device)
+        self._validation = objective.validation_batches(network, validation, device) if validation else None
 
     @_without_denormals()
     def run(self, seed: int, checkpoint: Path, on_step: Callable[[History], None]) -> History:
@@ -81,15 +78,14 @@ class Fit:
         self._network.eval()
         return history
 
-    def step(self, features: Tensor, targets: Tensor) -> Tensor:
+    def step(self, features: Any, targets: Any) -> Tensor:
+        network = self._network
         with self._precision:
-            logits = self._network.training_logits(features)
+            logits = network.member_logits(features) if isinstance(network, Ensemble) else network(features)[None]
         logits = logits.float()
-        loss = cross_entropy(
-            logits.flatten(0, 1), targets.repeat(len(logits)), label_smoothing=self._recipe.label_smoothing
-        )
-        loss.backward()
-        self._network.penalise()
+        self._objective.loss(logits, targets).backward()
+        if isinstance(network, Penalising):
+            network.penalise()
         if self._recipe.gradient_clip:
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), self._recipe.gradient_clip)
         self._optimizer.step()
@@ -98,7 +94,7 @@ class Fit:
 
     def _train_epoch(self, epoch: int, history: History, on_step: Callable[[History], None]) -> dict[str, float]:
         self._network.train()
-        tally = _Tally()
+        tally = self._objective.tally()
         steps = len(self.batches)
         # The training loss decides on plateaus: a small validation part is flat by chance all the time.
         losses = history.get("loss", [])
@@ -115,38 +111,9 @@ class Fit:
         if self._validation is None:
             return {}
         self._network.eval()
-        tally, done = _Tally(), 0
-        for inputs in self._validation.in_batches():
-            features = self._network.features(inputs)
+        tally = self._objective.tally()
+        for features, targets in self._validation():
             with self._precision:
                 logits = self._network(features)
-            tally.add(logits.float(), self._validation.targets[done : done + len(inputs)].to(logits.device))
-            done += len(inputs)
+            tally.add(logits.float(), targets)
         return tally.figures()
-
-
-class _Tally:
-    """Loss, accuracy and MSE, summed over many batches at a time: per batch it would slow a small network."""
-
-    def __init__(self) -> None:
-        self._waiting: list[tuple[Tensor, Tensor]] = []
-        self._sums, self._count = torch.zeros(3), 0
-
-    def add(self, logits: Tensor, targets: Tensor) -> None:
-        if len(self._waiting) == 128:
-            self._sum_up()
-        self._waiting.append((logits, targets))
-
-    def figures(self) -> dict[str, float]:
-        self._sum_up()
-        return dict(zip(("loss", "accuracy", "mse"), (self._sums / self._count).tolist(), strict=True))
-
-    def _sum_up(self) -> None:
-        logits, targets = (torch.cat(column) for column in zip(*self._waiting, strict=True))
-        log_p = logits.log_softmax(1)
-        right = log_p.gather(1, targets[:, None])
-        squared_error = (2 * log_p).exp().sum() - 2 * right.exp().sum() + len(targets)
-        self._sums += torch.stack(
-            [-right.sum(), (logits.argmax(1) == targets).sum(), squared_error / logits.shape[1]]
-        ).cpu()
-        self._waiting, self._count = [], self._count + len(targets)

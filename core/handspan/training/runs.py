@@ -1,6 +1,6 @@
 """A run is a folder, named after what it trains, so that asking for the same run again finds it."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -9,9 +9,10 @@ from handspan import workspace
 from handspan.datasets import Dataset, default_split, split_dataset
 from handspan.errors import HandspanError
 from handspan.models.config import CONFIG, RESULT, RunConfig, read_config
-from handspan.networks import Recipe, completed, family
+from handspan.networks import Recipe, completed, family, varied
+from handspan.networks.registry import origins
 from handspan.processes import is_owned
-from handspan.storage import read_json, write_json
+from handspan.storage import read_json
 
 PROGRESS = "progress.json"
 
@@ -19,43 +20,42 @@ History = dict[str, list[float]]  # a figure's name -> its value after each epoc
 State = Literal["queued", "running", "finished", "interrupted", "cancelled", "diverged", "crashed", "damaged"]
 
 
-def plan_run(
-    recipe: Recipe, dataset: Dataset, split: str | None = None, fold: int = 0, seed: int = 0, init: Path | None = None
-) -> RunConfig:
+def plan_run(recipe: Recipe, dataset: Dataset, split: str | None = None, fold: int = 0, seed: int = 0) -> RunConfig:
     """Checks all that can be checked before training starts."""
-    network = family(recipe.family)
-    if network.kind != dataset.kind:
-        raise HandspanError(f"{recipe.name} reads {network.kind}s, but {dataset.name} holds {dataset.kind}s.")
+    # Not above: reading runs loads no torch.
+    from handspan.networks.parts import Adapting, Augmenting
+    from handspan.training.objectives import objective_for
+    from handspan.training.pretrained import read_pretrained
+
+    network, labels = family(recipe.family), objective_for(recipe, dataset).labels()
+    if recipe.augment and not issubclass(network, Augmenting):
+        raise HandspanError(f"The family {recipe.family} has no augmentation; set augment to false.")
     if not dataset.is_complete:
         raise HandspanError(f"The import of {dataset.name} has not finished; repeat it, and it will resume.")
     if not 0 <= seed < 2**32:
         raise HandspanError("The seed must be from 0 to 4294967295.")
     split = split or default_split(dataset.samples)
     split_dataset(dataset.samples, split, fold)
-    settings = network.settings_for_data(dataset) | recipe.settings
-    if init:
-        from handspan.models.weights import read_pretrained
-
-        settings |= network.settings_for(read_pretrained(init))
+    weights = read_pretrained(Path(recipe.init)) if recipe.init else {}
+    settings = network.settings_for(dataset, weights) if issubclass(network, Adapting) else {}
     return RunConfig(
-        completed(replace(recipe, settings=settings)),
-        dataset.kind,
-        dataset.labels,
-        dataset.address,
-        dataset.version,
-        dataset.fingerprint,
-        dataset.trackers,
-        split,
-        fold,
-        seed,
-        str(init.resolve()) if init else "",
+        recipe=completed(varied(recipe, **settings | recipe.settings)),
+        family_origin=origins.get(recipe.family, ""),
+        labels=labels,
+        dataset=dataset.address,
+        dataset_version=dataset.version,
+        dataset_fingerprint=dataset.fingerprint,
+        trackers=dataset.trackers,
+        split=split,
+        fold=fold,
+        seed=seed,
     )
 
 
 def create_run(config: RunConfig) -> Path:
     folder = workspace.runs_folder() / config.name
     folder.mkdir(parents=True, exist_ok=True)
-    write_json(folder / CONFIG, asdict(config))
+    config.save(folder)
     return folder
 
 

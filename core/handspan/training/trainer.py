@@ -14,21 +14,19 @@ from handspan.datasets import Sample, split_dataset
 from handspan.datasets.splits import strangers_part, without
 from handspan.devices import choose_device, has_bfloat16
 from handspan.errors import HandspanError
-from handspan.models.calibration import summarise
 from handspan.models.config import RESULT, WEIGHTS, read_config
-from handspan.models.inputs import Inputs
-from handspan.models.model import Model, marks, run_network
-from handspan.models.weights import read_pretrained, read_tensors, write_tensors
+from handspan.models.model import Model, marks
+from handspan.models.weights import read_tensors, write_tensors
 from handspan.networks import build_network
 from handspan.networks.base import Network
 from handspan.processes import owner_lock
 from handspan.storage import write_json
-from handspan.training.evaluation import score_samples
 from handspan.training.loop import Diverged, Fit
+from handspan.training.objectives import objective_for
+from handspan.training.pretrained import start_from
 from handspan.training.runs import PROGRESS, History, Run, State, read_run
 
 _REPORT_SECONDS = 0.5
-_MOST_DESCRIBED = 8000
 # Weight histograms count magnitudes in these bins of log10, the first and last being open-ended.
 _MAGNITUDE_EDGES = np.arange(-7, 1.01, 0.5)
 _CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = ("checkpoint.safetensors", "refit.safetensors", "rehearsal.safetensors")
@@ -89,6 +87,7 @@ class _Training:
         self._folder, self._device, self._progress = folder, device, progress
         self._config = config = read_config(folder)
         self._dataset = config.open_dataset()
+        self._objective = objective_for(config.recipe, self._dataset)
         share = config.recipe.validation_share
         self._train, self._validation, self._test = split_dataset(
             self._dataset.samples, config.split, config.fold, share
@@ -110,7 +109,7 @@ class _Training:
             "train_samples": len(self._everything if self._refits else self._train),
             "validation_samples": len(self._validation),
             "calibrated_on_strangers": self._validates_on_strangers(),
-            "test": score_samples(model, self._dataset, self._test) if self._test else None,
+            "test": self._objective.score(model, self._test) if self._test else None,
             "weights": _weight_histograms(model.network),
             "history": history,
         }
@@ -128,15 +127,14 @@ class _Training:
 
         model, history = self._fit(self._train, self._validation, _CHECKPOINT, on_step)
         if self._validation:
-            validation = self._inputs(model.network, self._validation)
-            model = model.calibrated_on(validation.in_batches(), validation.targets, self._validates_on_strangers())
+            model = self._objective.calibrate(model, self._validation, self._validates_on_strangers())
         return model, history, history["seconds"][-1]
 
     def _fit_and_refit(self) -> tuple[Model, History, float]:
         """A rehearsal without the validation part measures how sure to be. The real fit then uses everything."""
         if not (self._folder / _REHEARSAL).exists():
             model, history, _ = self._fit_once()
-            measured = {"temperature": model.calibration.temperature, "reach": model.calibration.reach}
+            measured = {"temperature": model.calibration.temperature, "threshold": model.calibration.threshold}
             write_tensors(self._folder / _REHEARSAL, measured, history)
         measured, history = read_tensors(self._folder / _REHEARSAL)
         self._progress.history = history
@@ -154,34 +152,16 @@ class _Training:
         config = self._config
         torch.manual_seed(config.seed)
         network = build_network(config.recipe, len(config.labels))
-        if config.init:
-            try:
-                network.load_pretrained(read_pretrained(Path(config.init)))
-            except (RuntimeError, KeyError) as error:
-                raise HandspanError(f"The weights in {config.init} do not fit {config.recipe.name}.") from error
-        fit = Fit(network, config.recipe, self._dataset, train, validation, self._device)
+        if config.recipe.init:
+            start_from(network, config)
+        fit = Fit(network, self._objective, train, validation, self._device)
         history = fit.run(config.seed, self._folder / checkpoint, on_step)
-        described = self._inputs(network, _spread(train, max(20, _MOST_DESCRIBED // len(config.labels))))
-        network.note(described.in_batches(), described.targets)
-        calibration = summarise(network, run_network(network, described.in_batches()).descriptions, described.targets)
+        calibration = self._objective.summarise(network, train, self._device)
         return Model(config, network, calibration, marks(self._everything)), history
-
-    def _inputs(self, network: Network, samples: Sequence[Sample]) -> Inputs:
-        return Inputs(network, self._dataset, samples, self._device)
 
     def _validates_on_strangers(self) -> bool:
         signers = {sample.signer for sample in self._validation}
         return bool(signers) and signers.isdisjoint(sample.signer for sample in self._train)
-
-
-def _spread(samples: Sequence[Sample], per_sign: int) -> list[Sample]:
-    """At most `per_sign` of each sign, taking from its signers in turn."""
-    turns: dict[tuple[str, str], int] = {}
-    by_sign: dict[str, list[tuple[int, Sample]]] = {}
-    for sample in sorted(samples, key=lambda sample: sample.key):
-        turn = turns[sample.label, sample.signer] = turns.get((sample.label, sample.signer), 0) + 1
-        by_sign.setdefault(sample.label, []).append((turn, sample))
-    return [sample for queue in by_sign.values() for _, sample in sorted(queue, key=lambda row: row[0])[:per_sign]]
 
 
 def _weight_histograms(network: Network) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def show() -> None:
                 "Below the dotted line it is too sure of itself. Above it is usual: confidence allows for unknown "
                 f"signs, and this test has none. Expected calibration error: {run.test['calibration_error']:.1%}."
             )
-    if run.folder and dataset and dataset.kind == "clip":
+    if run.folder and dataset:
         _attention(run.folder, dataset)
     st.subheader("Curves")
     charts.curves({run.config.recipe.name: [run]}, "accuracy", "curves")
@@ -114,15 +114,17 @@ def _attention(folder: Path, dataset: Dataset) -> None:
     from handspan.models.inputs import sample_input
     from handspan.models.model import Model
     from handspan.networks import family
-    from handspan.networks.base import Network
+    from handspan.networks.parts import Attending
 
-    if family(read_config(folder).recipe.family).attention is Network.attention:
+    config = read_config(folder)
+    if not issubclass(family(config.recipe.family, config.family_origin), Attending):
         return
     st.subheader("Attention over time")
     label = st.selectbox("Sign", dataset.labels)
     samples = [sample for sample in dataset.samples if sample.label == label]
     sample = st.selectbox("Clip", samples, format_func=lambda sample: sample.source or str(sample.id))
     network = st.cache_resource(max_entries=2)(Model.load)(folder).network
+    assert isinstance(network, Attending)
     with torch.no_grad():
         weights = network.attention(torch.from_numpy(sample_input(network, dataset, sample))[None])
     if weights is None:

@@ -5,7 +5,7 @@ import streamlit as st
 from handspan.datasets import SPLITS, Dataset, dataset_names, default_split, fold_count, open_dataset
 from handspan.errors import HandspanError
 from handspan.models.config import RunConfig
-from handspan.networks import DEFAULT_PRESETS, PRESETS, Recipe, family, preset
+from handspan.networks import DEFAULT_PRESETS, Recipe, preset, presets
 from handspan.studies.definitions import BUILT_IN, Definition, Plan, compared_with_first, parse_definition
 from handspan.studies.planning import create_study, estimate_seconds, plan_runs
 from handspan.studies.records import Study, list_studies, read_study
@@ -51,13 +51,15 @@ def _estimate(names: tuple[str, ...], _configs: list[RunConfig]) -> float:
 
 
 def _definition(dataset: Dataset) -> Definition | None:
-    fitting = [title for title, study in BUILT_IN.items() if family(study.variants[0].family).kind == dataset.kind]
+    fitting = [title for title, study in BUILT_IN.items() if study.variants[0].task.input.kind == dataset.kind]
     choice = st.radio("Study", [_OWN, *fitting, _FILE], horizontal=True)
     if choice == _FILE:
         if not (file := st.file_uploader("A study file", "toml", max_upload_size=1)):
             return None
         definition = parse_definition(file.getvalue().decode("utf-8-sig", "replace"), file.name.rpartition(".")[0])
-        return replace(definition, plan=replace(definition.plan, data=definition.plan.data or dataset.name))
+        return replace(
+            definition, plan=definition.plan.model_copy(update={"data": definition.plan.data or dataset.name})
+        )
     if choice != _OWN:
         return replace(BUILT_IN[choice], plan=_plan(dataset, is_comparison=True))
     if not (variants := _own_variants(dataset)):
@@ -67,18 +69,18 @@ def _definition(dataset: Dataset) -> Definition | None:
 
 
 def _own_variants(dataset: Dataset) -> list[Recipe]:
-    presets = [name for name, row in PRESETS.items() if row.kind == dataset.kind]
+    fitting = [name for name, row in presets().items() if row.recipe.task.input.kind == dataset.kind]
     own: dict[str, Recipe] = st.session_state.setdefault(f"own-{dataset.kind}", {})
     key = f"variants-{dataset.kind}"
     st.session_state.setdefault(key, [DEFAULT_PRESETS[dataset.kind]])
     picker = st.container()
     with st.expander("Make a variant of your own"), errors_shown():
-        if variant := variant_form.ask(presets):
-            if variant.name in PRESETS:
+        if variant := variant_form.ask(fitting):
+            if variant.name in presets():
                 raise HandspanError(f"{variant.name} is a preset; give your variant another name.")
             own[variant.name] = variant
             st.session_state[key] = list(dict.fromkeys([*st.session_state[key], variant.name]))
-    chosen = picker.multiselect("Variants (the others are compared with the first)", [*own, *presets], key=key)
+    chosen = picker.multiselect("Variants (the others are compared with the first)", [*own, *fitting], key=key)
     return [own.get(name) or preset(name) for name in chosen]
 
 
@@ -95,7 +97,7 @@ def _plan(dataset: Dataset, is_comparison: bool) -> Plan:
         st.caption(
             "Each sign has one take, and a take is never split. Record a second take of each to get a test score."
         )
-    return Plan(dataset.name, split, folds, seeds, epochs or 0)
+    return Plan(data=dataset.name, split=split, folds=folds, seeds=seeds, epochs=epochs or 0)
 
 
 def _progress(study: Study, was_running: bool) -> None:

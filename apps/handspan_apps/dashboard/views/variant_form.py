@@ -1,28 +1,26 @@
 """A form for a variant of one's own, built from whatever settings the preset's family has."""
 
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from handspan.labels import checked_label
 from handspan.networks import Recipe, completed, family, preset, varied
-from handspan.networks.recipes import OPTIMIZERS, SCHEDULES
+from handspan.validation import Schema
 
 _TRAINING = ("optimizer", "learning_rate", "batch_size", "weight_decay", "schedule", "augment")
-_CHOICES = {"optimizer": OPTIMIZERS, "schedule": SCHEDULES}
 
 
 def ask(presets: list[str]) -> Recipe | None:
     """The variant, once its button is pressed."""
     base = completed(preset(st.selectbox("Start from", presets, index=min(2, len(presets) - 1))))
-    network = family(base.family)
-    choices = _CHOICES | network.choices
-    values = {name: value for name, value in base.settings.items() if not isinstance(value, tuple)}
+    settings = family(base.family).Settings(**base.settings)
+    choices = _choices(Recipe) | _choices(type(settings))
+    values = {name: value for name, value in settings if not isinstance(value, tuple)}
     values |= {name: getattr(base, name) for name in _TRAINING}
     with st.form(f"variant-{base.name}", border=False):
         name = st.text_input("Name", "my-variant")
-        changes = _layer_table(network.layer_rows(base.settings), choices)
+        changes = _layer_table(settings.layer_rows() if hasattr(settings, "layer_rows") else [], choices)
         columns = st.columns(3)
         for index, (setting, value) in enumerate(values.items()):
             with columns[index % len(columns)]:
@@ -30,10 +28,15 @@ def ask(presets: list[str]) -> Recipe | None:
         if not st.form_submit_button("Add this variant"):
             return None
     # Only what was changed, so that the dataset still decides the rest, such as how many hands.
-    changed = {setting: value for setting, value in changes.items() if value != base.settings.get(setting)}
-    variant = replace(varied(preset(base.name), **changed), name=checked_label(name))
+    changed = {setting: value for setting, value in changes.items() if value != getattr(settings, setting, None)}
+    variant = varied(preset(base.name), **changed, name=checked_label(name))
     completed(variant)
     return variant
+
+
+def _choices(schema: type[Schema]) -> dict[str, tuple[str, ...]]:
+    fields = schema.model_json_schema()["properties"].items()
+    return {name: tuple(values) for name, field in fields if (values := field.get("items", field).get("enum"))}
 
 
 def _title(setting: str) -> str:

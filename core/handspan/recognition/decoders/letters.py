@@ -9,32 +9,20 @@ from handspan.labels import STROKES
 from handspan.landmarks import Points
 from handspan.landmarks.activity import hand_size, hands_by_prominence
 from handspan.landmarks.skeleton import MIDDLE_KNUCKLE, PALM, WRIST
+from handspan.networks.tasks import LetterDecoding
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.decoders.strokes import SHAPES_ALONG, Stroke, StrokeFinder
 from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Guess, Segment, Status, best_five
 
-HOLD_SECONDS = 0.3
-SPACE_SECONDS = 0.8
-_SMOOTHING_SECONDS = 0.07
-# Shorter than these, a lost hand or another shape is a glitch, and the letter is still being held.
-_LOST_SECONDS, _RELEASE_SECONDS = 0.35, 0.09
-# A hand that is only now coming into view is half hidden, and often misread.
-_ARRIVAL_SECONDS = 0.2
-# A letter held still, and for this long, before a stroke was meant, unless it is the stroke's own first shape.
-_OWN_LETTER_SECONDS = 0.7
-_LEAST_CHANCE, _SURE = 0.4, 0.75
-_FASTEST_HOLD = 2.0  # hand sizes a second
-# How far a shape must move from the letter last written: to count as another letter, and as letting go of it.
-_ANOTHER_SHAPE, _RELEASED_SHAPE = 0.22, 0.5
-_LOWERED = 1.2  # hand sizes below the last letter
-
 
 class LetterDecoder:
-    def __init__(self, classifier: Classifier) -> None:
+    ends_at_cuts = False
+
+    def __init__(self, classifier: Classifier, settings: LetterDecoding) -> None:
         self.segments: list[Segment] = []
-        self._classifier = classifier
-        self._strokes = StrokeFinder() if classifier.model.config.recipe.strokes else None
+        self._classifier, self._settings = classifier, settings
+        self._strokes = StrokeFinder() if settings.strokes else None
         self._time = self._seen_at = self._absent_at = -math.inf
         self._word_is_open = False
         self._written_height = math.inf
@@ -50,10 +38,10 @@ class LetterDecoder:
         guess, hand = signing_hand(candidates, self._hand) if candidates else (None, None)
         leading = hands_by_prominence(points)[0] if hand is None else hand
         if guess is None or self._is_lowered(guess, leading):
-            if time - self._seen_at > _LOST_SECONDS:
+            if time - self._seen_at > self._settings.lost_seconds:
                 self._let_go()
                 self._absent_at = time
-            self._word_is_open &= time - self._seen_at < SPACE_SECONDS
+            self._word_is_open &= time - self._seen_at < self._settings.space_seconds
             return Status(points, "resting", replace(guess, is_known=False)) if guess else Status(points, "no hand")
         is_steady = self._follow(leading, time - self._seen_at)
         self._seen_at = time
@@ -63,15 +51,16 @@ class LetterDecoder:
         elif self._held and self._is_still_held(guess, is_steady):
             self.segments[-1] = replace(self.segments[-1], end=time)
         else:
-            self._hold(guess, elapsed if is_steady and time - self._absent_at > _ARRIVAL_SECONDS + elapsed else 0)
+            self._hold(
+                guess, elapsed if is_steady and time - self._absent_at > self._settings.arrival_seconds + elapsed else 0
+            )
             if self._progress < 1:
                 return Status(points, "signing" if guess.is_known else "unknown", guess, self._progress, hand)
             self._write(self._candidate, self._since, guess.probabilities[self._candidate], guess)
         return Status(points, "written", guess, 1, hand)
 
     def finish(self) -> Guess | None:
-        """Letters are written as they are held, so nothing is left over."""
-        return None
+        return None  # letters are written as they are held
 
     def _let_go(self) -> None:
         self._hand: Points | None = None
@@ -86,19 +75,22 @@ class LetterDecoder:
 
     def _is_lowered(self, guess: Guess, hand: Points) -> bool:
         hangs = hand[MIDDLE_KNUCKLE, 1] > hand[WRIST, 1]
-        has_dropped = hand[WRIST, 1] - self._written_height > _LOWERED * hand_size(hand)
+        has_dropped = hand[WRIST, 1] - self._written_height > self._settings.lowered * hand_size(hand)
         return bool((has_dropped and (hangs or not guess.is_known)) or (hangs and not guess.is_known))
 
     def _follow(self, hand: Points, elapsed: float) -> bool:
         if self._hand is not None and elapsed > 0:
             moved = np.linalg.norm((hand - self._hand)[PALM, :2].mean(0)) / max(float(hand_size(hand)), 1e-9)
-            self._speed += _weight(elapsed) * (float(moved) / elapsed - self._speed)
+            self._speed += self._weight(elapsed) * (float(moved) / elapsed - self._speed)
         self._hand = hand
-        return self._speed < _FASTEST_HOLD
+        return self._speed < self._settings.fastest_hold
+
+    def _weight(self, elapsed: float) -> float:
+        return 1 - math.exp(-elapsed / self._settings.smoothing_seconds)
 
     def _smoothed(self, guess: Guess, elapsed: float) -> Guess:
         self._raw = guess
-        before, weight = (self._average, _weight(elapsed)) if self._average else (guess, 1)
+        before, weight = (self._average, self._weight(elapsed)) if self._average else (guess, 1)
         chances = {
             label: weight * p + (1 - weight) * before.probabilities.get(label, 0)
             for label, p in guess.probabilities.items()
@@ -116,32 +108,34 @@ class LetterDecoder:
             same |= {
                 label for label in guess.probabilities if label.upper() in SHAPES_ALONG[written.upper()] - {"L", "Y"}
             }
-        if guess.label in same or change < _ANOTHER_SHAPE:
-            if self._raw.label in same and self._raw.confidence > _SURE and is_steady:
+        if guess.label in same or change < self._settings.another_shape:
+            if self._raw.label in same and self._raw.confidence > self._settings.sure_confidence and is_steady:
                 self._held = guess  # a held shape drifts
             self._away_since, self._candidate, self._progress = math.inf, "", 0
             return True
-        self._away_since = min(self._away_since, self._time) if change > _RELEASED_SHAPE and is_steady else math.inf
-        if self._time - self._away_since > _RELEASE_SECONDS:
+        self._away_since = (
+            min(self._away_since, self._time) if change > self._settings.released_shape and is_steady else math.inf
+        )
+        if self._time - self._away_since > self._settings.release_seconds:
             self._held = None
         return False
 
     def _hold(self, guess: Guess, elapsed: float) -> None:
-        label = guess.label if guess.confidence >= _LEAST_CHANCE else None
+        label = guess.label if guess.confidence >= self._settings.least_confidence else None
         if label and self._strokes and label.upper() in STROKES and not guess.is_taught:
             label = None
         if label != self._candidate:
             self._candidate, self._since, self._progress = label or "", self._time, 0
         else:
             # A doubtful letter needs longer, and so does one that barely differs from the last.
-            pace = min(1, guess.confidence / _SURE) ** 2 * (0.6 if self._held else 1)
-            self._progress += pace * elapsed / HOLD_SECONDS
+            pace = min(1, guess.confidence / self._settings.sure_confidence) ** 2 * (0.6 if self._held else 1)
+            self._progress += pace * elapsed / self._settings.hold_seconds
 
     def _write_stroke(self, stroke: Stroke, guess: Guess) -> None:
         label = next((known for known in guess.probabilities if known.upper() == stroke.label), stroke.label)
         # A pause on the stroke's first shape, or in one of its corners, has been written as a letter: take it back.
         while self.segments and (last := self.segments[-1]).end >= stroke.start and last.label.upper() not in STROKES:
-            was_meant = last.start < stroke.rested_at and stroke.start - last.start >= _OWN_LETTER_SECONDS
+            was_meant = last.start < stroke.rested_at and stroke.start - last.start >= self._settings.own_letter_seconds
             was_passed = last.label.upper() in SHAPES_ALONG[stroke.label] and not was_meant
             if last.start < stroke.start and last.label.upper() != STROKES[stroke.label] and not was_passed:
                 break
@@ -162,7 +156,3 @@ class LetterDecoder:
 
 def _is_word(label: str) -> bool:
     return sum(character.isalnum() for character in label) > 1 and label.upper() not in ("CH", "LL", "RR", "SCH")
-
-
-def _weight(elapsed: float) -> float:
-    return 1 - math.exp(-elapsed / _SMOOTHING_SECONDS)

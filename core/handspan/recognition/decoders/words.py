@@ -20,18 +20,10 @@ from handspan.landmarks.activity import (
     raised_wrists,
 )
 from handspan.landmarks.points import both_hands, is_present
+from handspan.networks.tasks import WordDecoding
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.results import Guess, Segment, Status
 
-# After this long with the hands down, or still, the word is written. If they move again before the sign
-# has closed, it was only a pause, and the word is read again.
-_DOWN_SECONDS, _STILL_SECONDS = 0.15, 0.15
-_CLOSED_DOWN_SECONDS, _CLOSED_STILL_SECONDS = 0.35, 0.6
-_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.25, 8.0
-# A shot this short that shows raised hands is one sign, even if they barely move.
-_ONE_SIGN_SECONDS = 3.0
-_LOWERING_SECONDS = 1.0
-_LOST_SECONDS = 0.5
 _SHOWN_SECONDS = 2.0
 _KEPT_SIDE = 224
 
@@ -44,20 +36,19 @@ class _Frame(NamedTuple):
 
 
 class WordDecoder:
-    is_between_words = True
+    is_between_words = ends_at_cuts = True
     _start: float | None  # of the sign under way
     _follows_a_sign: bool  # the hands have stayed up since the last one
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, settings: WordDecoding) -> None:
         self.segments: list[Segment] = []
-        self.closed_sign: Landmarks | None = None  # set for the one frame in which a sign closes
-        self._classifier = classifier
+        self._classifier, self._settings = classifier, settings
         self._guess: Guess | None = None
         self._read_until = -math.inf
         self._begin_shot()
 
     def feed(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
-        self.closed_sign = None
+        closed = None
         if self._remember(points, time, pixels).is_raised:
             self._raised_at = time
             before = next(
@@ -71,25 +62,24 @@ class WordDecoder:
         if self._start is not None:
             down, still = time - self._raised_at, time - self._moved_at
             is_over = (
-                down >= _CLOSED_DOWN_SECONDS if down else still >= _CLOSED_STILL_SECONDS
-            ) or time - self._start > _LONGEST_SECONDS
-            if is_over or (down >= _DOWN_SECONDS if down else still >= _STILL_SECONDS):
+                down >= self._settings.closed_down_seconds if down else still >= self._settings.closed_still_seconds
+            ) or time - self._start > self._settings.longest_seconds
+            if is_over or (down >= self._settings.down_seconds if down else still >= self._settings.still_seconds):
                 self._read_movement(has_dropped=down > 0)
             if is_over:
-                self._close()
-        self._follows_a_sign &= time - self._raised_at < _CLOSED_DOWN_SECONDS
+                closed = self._close()
+        self._follows_a_sign &= time - self._raised_at < self._settings.closed_down_seconds
         if self._start is not None and self._read_until < self._moved_at:
             return Status(points, "signing")
         if self._guess and time - self._read_until < _SHOWN_SECONDS:
-            return Status(points, "written" if self._guess.is_known else "unknown", self._guess, 1)
-        return Status(points, "resting" if is_present(both_hands(points)).any() else "no hand")
+            return Status(points, "written" if self._guess.is_known else "unknown", self._guess, 1, sign=closed)
+        return Status(points, "resting" if is_present(both_hands(points)).any() else "no hand", sign=closed)
 
     def finish(self) -> Guess | None:
-        """End a shot, at a cut or at the end, and read any sign that it stopped in. Returns the last guess."""
         if self._start is not None:
             self._read_movement(has_dropped=self._raised_at < self._frames[-1].time)
         if self._frames and not self._has_read:
-            if self._frames[-1].time - self._began <= _ONE_SIGN_SECONDS and self._raised_at > -math.inf:
+            if self._frames[-1].time - self._began <= self._settings.one_sign_seconds and self._raised_at > -math.inf:
                 self._read([frame for frame in self._frames if frame.is_raised])
             elif self._guess is None and _landmarks(self._frames).has_hand.any():
                 self._guess = replace(self._classify(self._frames), is_known=False)
@@ -107,18 +97,20 @@ class WordDecoder:
         if not self._frames:
             self._began = time
         kept = None
-        if pixels is not None and self._classifier.model.network.reads_pixels:
+        if pixels is not None and self._classifier.model.config.task.input.pixels:
             shrink = min(1, _KEPT_SIDE / min(pixels.shape[:2]))
             kept = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         is_raised = bool(raised_hands(points).any() or (raised_wrists(points).any() and self._had_hand(time)))
         self._frames.append(_Frame(time, points, is_raised, kept))
-        while self._frames[0].time < min(time - _ONE_SIGN_SECONDS, time if self._start is None else self._start):
+        while self._frames[0].time < min(
+            time - self._settings.one_sign_seconds, time if self._start is None else self._start
+        ):
             self._frames.popleft()
         return self._frames[-1]
 
     def _had_hand(self, time: float) -> bool:
         """A raised arm alone starts no sign, but it carries one on for a moment after the hand is lost."""
-        recent = takewhile(lambda frame: time - frame.time < _LOST_SECONDS, reversed(self._frames))
+        recent = takewhile(lambda frame: time - frame.time < self._settings.lost_seconds, reversed(self._frames))
         return self._start is not None and any(raised_hands(frame.points).any() for frame in recent)
 
     def _read_movement(self, has_dropped: bool) -> None:
@@ -129,9 +121,9 @@ class WordDecoder:
         frames = [frame for frame in self._frames if self._start <= frame.time <= self._read_until and frame.is_raised]
         seconds = frames[-1].time - frames[0].time if frames else 0
         # Putting the hands down after a sign that has been read is no new sign.
-        if has_dropped and self._follows_a_sign and seconds < _LOWERING_SECONDS:
+        if has_dropped and self._follows_a_sign and seconds < self._settings.lowering_seconds:
             self._take_back()
-        elif seconds >= _SHORTEST_SECONDS:
+        elif seconds >= self._settings.shortest_seconds:
             self._read(frames)
 
     def _read(self, frames: Sequence[_Frame]) -> None:
@@ -151,9 +143,10 @@ class WordDecoder:
         pixels = [(frame.time - frames[0].time, frame.pixels) for frame in frames if frame.pixels is not None]
         return self._classifier.read(_landmarks(frames), pixels)
 
-    def _close(self) -> None:
-        self.closed_sign, self._sign = self._sign, None
+    def _close(self) -> Landmarks | None:
+        closed, self._sign = self._sign, None
         self._start, self._is_written, self._follows_a_sign = None, False, True
+        return closed
 
 
 def _landmarks(frames: Sequence[_Frame]) -> Landmarks:
