@@ -8,6 +8,7 @@ CORE = ROOT / "core" / "handspan"
 # Each may import those before it.
 LAYERS = [
     "errors",
+    "validation",
     "labels",
     "vocabulary",
     "storage",
@@ -26,6 +27,7 @@ LAYERS = [
     "studies",
     "recognition",
     "learning",
+    "evaluation",
     "sharing",
     "housekeeping",
     "collecting",

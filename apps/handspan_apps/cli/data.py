@@ -75,6 +75,7 @@ def list_(as_json: AsJson = False) -> None:
             "state": run.state,
             "split": run.config and run.config.split,
             "accuracy": (run.test or {}).get("accuracy"),
+            "tested_on": run.tested_on,
         }
         for run in list_runs()
         if run.name not in in_studies

@@ -21,6 +21,7 @@ def train(
     epochs: Epochs = None,
     init: Annotated[str, typer.Option(metavar="MODEL|FILE", help="Start from this model or checkpoint.")] = "",
     name: Annotated[str | None, typer.Option(help="Publish the result under this name.")] = None,
+    non_commercial: Annotated[bool, typer.Option("--non-commercial", help="The data is for such use only.")] = False,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
@@ -29,13 +30,20 @@ def train(
     from handspan.datasets import SPLITS, open_dataset
     from handspan.devices import use_threads
     from handspan.models import publishing
+    from handspan.training.pretrained import open_pretrained
     from handspan.training.runs import create_run, plan_run
     from handspan.training.trainer import execute_run
 
     dataset = open_dataset(data)
+    if init and not preset and (parent := open_pretrained(init).config):
+        preset = next(
+            (name for name, row in networks.presets().items() if row.recipe.family == parent.recipe.family), None
+        )
     recipe = networks.preset(preset or networks.DEFAULT_PRESETS[dataset.kind])
     recipe = networks.varied(recipe, epochs=epochs or recipe.epochs, init=init)
     config = plan_run(recipe, dataset, split, fold, seed)
+    if non_commercial:
+        config = config.model_copy(update={"terms": "non-commercial"})
     if name:
         publishing.free_place(name)
     if config.split == "all" and not split:
@@ -69,34 +77,38 @@ def train(
 def evaluate(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     data: Annotated[str, typer.Option(help="The dataset.")] = "asl-photos",
+    taught: Annotated[Path | None, typer.Option(help="Also score the signs in this file from the demo.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Score a model on a dataset, leaving out any samples that it was trained on."""
+    """Score a model on a dataset, leaving out the samples and people that it was trained on."""
+    from handspan import Recognizer, evaluation
     from handspan.datasets import open_dataset
-    from handspan.devices import choose_device
-    from handspan.models.catalog import find_model, taught_examples
-    from handspan.models.model import Model
-    from handspan.training import evaluation
 
-    folder, dataset = find_model(model), open_dataset(data)
-    if taught_examples(folder):
-        note("Only the trained signs are scored, without those taught on top of them.")
-    result = evaluation.evaluate(Model.load(folder, choose_device(device)), dataset)
+    classifier, dataset = Recognizer(model, device=device).classifier, open_dataset(data)
+    if taught:
+        from handspan.datasets.examples import examples_from_json
+
+        classifier.teach(examples_from_json(taught.read_bytes()))
+    result = evaluation.evaluate(classifier, dataset)
     if as_json:
         emit({"model": model, "dataset": dataset.name} | result)
         return
-    if result["split"] == "training data":
-        print("Split: none. The model was trained on all of these samples, so this says nothing about a stranger.")
-    else:
-        print(f"Split: samples that it was not trained on ({result['seen_in_training']} that it was are left out).")
     if result["other_signs"]:
-        print(f"Not scored: {result['other_signs']} samples of signs that it does not know.", end=" ")
+        print(f"Not scored: {result['other_signs']} samples of signs that it does not know.")
+    if "other_signs_declined" in result:
         print(f"It declines {result['other_signs_declined']:.0%} of them.")
     _print_scores(result)
 
 
 def _print_scores(scores: dict[str, Any]) -> None:
+    from handspan.datasets import TESTED_ON
+
+    print(f"Tested on {TESTED_ON[scores['tested_on']]}.")
+    if scores["seen_in_training"] and scores["tested_on"] != "training data":
+        print(f"Left out: {scores['seen_in_training']} samples that it was trained on, or near copies of them.")
+    if scores["by_known_signers"]:
+        print(f"Left out: {scores['by_known_signers']} samples by people that it was trained on.")
     print(
         f"Accuracy {scores['accuracy']:.1%} of {scores['samples']} samples (declined {scores['declined']:.1%}), "
         f"top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, MSE {scores['mse']:.4f}, "

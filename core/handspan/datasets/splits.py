@@ -11,9 +11,17 @@ from handspan.errors import HandspanError
 
 SPLITS = {
     "signer": "unseen signers",
-    "random": "a random split",
+    "random": "the same people (a random split)",
     "official": "the dataset's own split",
     "all": "no test: trained on everything",
+}
+# Whom a score speaks for.
+TESTED_ON = {
+    "unseen signers": "people that it was not trained on",
+    "unknown signers": "people who may be the ones that it was trained on, since not all are named",
+    "same signers": "people that it was also trained on, so it says little about a stranger",
+    "same person": "the same person that it was trained on, so it says nothing about a stranger",
+    "training data": "samples that it was trained on, so it says nothing about a stranger",
 }
 USUAL_FOLDS = 5
 # Up to this many signers, each is left out in turn.
@@ -139,8 +147,16 @@ def _signer_folds(samples: Sequence[Sample], folds: int) -> list[set[str]]:
 def _takes_by_label(samples: Sequence[Sample]) -> list[list[list[Sample]]]:
     """For each label, its takes in a fixed random order. A take goes with the label of its first sample."""
     takes: dict[str, list[Sample]] = defaultdict(list)
+    loose: dict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
-        takes[f"{sample.signer}/{sample.take}" if sample.take else sample.key].append(sample)
+        if sample.take or sample.frames > 1:
+            takes[f"{sample.signer}/{sample.take}" if sample.take else sample.key].append(sample)
+        else:
+            loose[f"{sample.signer}/{sample.label}"].append(sample)
+    # Stills with no take are often a video's frames in order, so each stretch of them counts as one.
+    for name, stills in loose.items():
+        for index, sample in enumerate(stills):
+            takes[f"{name}/stretch {index * USUAL_FOLDS // len(stills)}"].append(sample)
     by_label: dict[str, list[list[Sample]]] = defaultdict(list)
     for name in sorted(takes, key=_shuffled):
         by_label[takes[name][0].label].append(takes[name])

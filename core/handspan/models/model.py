@@ -1,6 +1,6 @@
 """A trained network with its labels and calibration: what a finished run's folder holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,11 +8,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from handspan.datasets import Sample
 from handspan.errors import HandspanError
 from handspan.models.calibration import Calibration, known_probability
 from handspan.models.config import WEIGHTS, RunConfig, read_config
 from handspan.models.migration import RENAMED_TENSORS
+from handspan.models.provenance import Provenance
 from handspan.models.weights import read_tensors, under, write_tensors
 from handspan.networks import build_network, family
 from handspan.networks.base import Network
@@ -53,17 +53,12 @@ def run_network(network: Network, batches: Iterable[Tensor]) -> Outputs:
     return Outputs(*(rows[0] if len(rows) == 1 else map(torch.cat, zip(*rows, strict=True))))
 
 
-def marks(samples: Sequence[Sample]) -> Tensor:
-    """31 bits of each sample's digest: enough to notice training data in a test, and too little to reveal it."""
-    return torch.tensor([int(sample.key[:8], 16) >> 1 for sample in samples], dtype=torch.int32)
-
-
 @dataclass(frozen=True)
 class Model:
     config: RunConfig
     network: Network
     calibration: Calibration
-    trained_on: Tensor  # the marks of its training and validation samples
+    trained_on: Provenance  # its training and validation samples, and those of the model that it started from
 
     @property
     def labels(self) -> list[str]:
@@ -102,7 +97,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}
-        write_tensors(path, self.network.state_dict(prefix="network.") | calibration | {"trained_on": self.trained_on})
+        write_tensors(path, self.network.state_dict(prefix="network.") | calibration | self.trained_on.tensors)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> "Model":
@@ -113,6 +108,6 @@ class Model:
             network = build_network(config.recipe, len(config.labels))
             network.load_state_dict(under("network.", tensors))
             calibration = Calibration(**under("calibration.", tensors))
-            return cls(config, network.to(device).eval(), calibration, tensors["trained_on"])
+            return cls(config, network.to(device).eval(), calibration, Provenance.among(tensors))
         except (RuntimeError, KeyError, TypeError) as error:
             raise HandspanError(f"The weights in {folder} do not fit its config.json.") from error

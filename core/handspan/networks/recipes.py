@@ -18,7 +18,7 @@ class Recipe(Schema):
     settings: dict[str, Any] = Field(default_factory=dict)
     init: str = ""  # a model or a checkpoint to start from
     epochs: PositiveInt = 300
-    batch_size: int = Field(128, ge=2)
+    batch_size: int = Field(default=128, ge=2)
     optimizer: Annotated[Literal["sgd", "adam", "adamw"], AnyCase] = "adam"
     learning_rate: PositiveFloat = 1e-3
     momentum: Share = 0.0

@@ -1,14 +1,19 @@
 """Starting from another model's weights, or from a torch checkpoint's. Loading never runs code from the file."""
 
+import hashlib
 import pickle
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from handspan.errors import HandspanError
-from handspan.models.config import RunConfig
+from handspan.models.catalog import find_model
+from handspan.models.config import CONFIG, WEIGHTS, RunConfig, read_config
+from handspan.models.provenance import Provenance
 from handspan.models.weights import read_tensors, under
+from handspan.networks import Recipe
 from handspan.networks.base import Network
 from handspan.networks.parts import Adapting
 
@@ -25,12 +30,28 @@ def read_pretrained(path: Path) -> dict[str, Tensor]:
         raise HandspanError(f"{path} is not a checkpoint of plain weights.") from error
 
 
-def start_from(network: Network, config: RunConfig) -> None:
+class Pretrained(NamedTuple):
+    weights: dict[str, Tensor]
+    digest: str
+    trained_on: Provenance
+    config: RunConfig | None  # if it is a Handspan model
+
+
+def open_pretrained(name: str) -> Pretrained:
+    """A file of weights, or a model by any of its names."""
+    path = Path(name) if Path(name).is_file() else find_model(name) / WEIGHTS
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    trained_on = Provenance.among(read_tensors(path)[0] if path.suffix == ".safetensors" else {})
+    is_model = path.name == WEIGHTS and path.with_name(CONFIG).exists()
+    return Pretrained(read_pretrained(path), digest, trained_on, read_config(path.parent) if is_model else None)
+
+
+def start_from(network: Network, weights: dict[str, Tensor], recipe: Recipe) -> None:
     """All but the output layer."""
-    weights = read_pretrained(Path(config.recipe.init))
     try:
         weights = network.own_weights(weights) if isinstance(network, Adapting) else weights
         body = {name: value for name, value in weights.items() if not name.startswith("head.")}
         network.load_state_dict(body | network.head.state_dict(prefix="head."))
     except (RuntimeError, KeyError) as error:
-        raise HandspanError(f"The weights in {config.recipe.init} do not fit {config.recipe.name}.") from error
+        raise HandspanError(f"The weights in {recipe.init} do not fit {recipe.name}.") from error

@@ -10,7 +10,7 @@ from handspan.datasets import Dataset, default_split, split_dataset
 from handspan.errors import HandspanError
 from handspan.models.config import CONFIG, RESULT, RunConfig, read_config
 from handspan.networks import Recipe, completed, family, varied
-from handspan.networks.registry import origins
+from handspan.networks.registry import code_version, origins
 from handspan.processes import is_owned
 from handspan.storage import read_json
 
@@ -25,7 +25,7 @@ def plan_run(recipe: Recipe, dataset: Dataset, split: str | None = None, fold: i
     # Not above: reading runs loads no torch.
     from handspan.networks.parts import Adapting, Augmenting
     from handspan.training.objectives import objective_for
-    from handspan.training.pretrained import read_pretrained
+    from handspan.training.pretrained import open_pretrained
 
     network, labels = family(recipe.family), objective_for(recipe, dataset).labels()
     if recipe.augment and not issubclass(network, Augmenting):
@@ -36,10 +36,18 @@ def plan_run(recipe: Recipe, dataset: Dataset, split: str | None = None, fold: i
         raise HandspanError("The seed must be from 0 to 4294967295.")
     split = split or default_split(dataset.samples)
     split_dataset(dataset.samples, split, fold)
-    weights = read_pretrained(Path(recipe.init)) if recipe.init else {}
-    settings = network.settings_for(dataset, weights) if issubclass(network, Adapting) else {}
+    start = open_pretrained(recipe.init) if recipe.init else None
+    parent = start.config if start else None
+    settings = network.settings_for(dataset, start.weights if start else {}) if issubclass(network, Adapting) else {}
+    if parent and parent.recipe.family == recipe.family:
+        settings |= parent.recipe.settings  # or its weights would not fit
+    # A path must hold from any folder.
+    init = str(Path(recipe.init).resolve()) if start and Path(recipe.init).exists() else recipe.init
     return RunConfig(
-        recipe=completed(varied(recipe, **settings | recipe.settings)),
+        recipe=completed(varied(recipe, init=init, **settings | recipe.settings)),
+        family_version=code_version(network),
+        init_digest=start.digest if start else "",
+        terms=parent.terms if parent else "",
         family_origin=origins.get(recipe.family, ""),
         labels=labels,
         dataset=dataset.address,
@@ -73,6 +81,17 @@ class Run:
     @property
     def test(self) -> dict[str, Any] | None:
         return self.result.get("test")
+
+    @property
+    def tested_on(self) -> str | None:
+        """Whom its score speaks for: a key of `TESTED_ON`. Format 1 did not record that."""
+        if not (self.test and self.config):
+            return None
+        by_split = {
+            "signer": "unknown signers" if self.config.recipe.init else "unseen signers",
+            "random": "same signers",
+        }
+        return self.test.get("tested_on") or by_split.get(self.config.split, "unknown signers")
 
 
 def read_run(folder: Path) -> Run:

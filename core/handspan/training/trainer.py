@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +16,25 @@ from handspan.datasets.splits import strangers_part, without
 from handspan.devices import choose_device, has_bfloat16
 from handspan.errors import HandspanError
 from handspan.models.config import RESULT, WEIGHTS, read_config
-from handspan.models.model import Model, marks
+from handspan.models.model import Model
+from handspan.models.provenance import Provenance
 from handspan.models.weights import read_tensors, write_tensors
-from handspan.networks import build_network
+from handspan.networks import build_network, family
 from handspan.networks.base import Network
+from handspan.networks.registry import code_version
 from handspan.processes import owner_lock
 from handspan.storage import write_json
+from handspan.training.held_out import held_out
 from handspan.training.loop import Diverged, Fit
 from handspan.training.objectives import objective_for
-from handspan.training.pretrained import start_from
+from handspan.training.pretrained import open_pretrained, start_from
 from handspan.training.runs import PROGRESS, History, Run, State, read_run
 
 _REPORT_SECONDS = 0.5
 # Weight histograms count magnitudes in these bins of log10, the first and last being open-ended.
 _MAGNITUDE_EDGES = np.arange(-7, 1.01, 0.5)
-_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = ("checkpoint.safetensors", "refit.safetensors", "rehearsal.safetensors")
+_UNFINISHED = ("checkpoint.safetensors", "refit.safetensors", "rehearsal.safetensors")
+_CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL = _UNFINISHED
 
 
 class _Cancelled(Exception):
@@ -87,6 +92,8 @@ class _Training:
         self._folder, self._device, self._progress = folder, device, progress
         self._config = config = read_config(folder)
         self._dataset = config.open_dataset()
+        self._start = open_pretrained(config.recipe.init) if config.recipe.init else None
+        self._check_unchanged()
         self._objective = objective_for(config.recipe, self._dataset)
         share = config.recipe.validation_share
         self._train, self._validation, self._test = split_dataset(
@@ -98,6 +105,20 @@ class _Training:
             self._validation = strangers_part(self._everything, share) if share else []
             self._train = without(self._everything, self._validation)
             self._refits = bool(self._validation)
+        self._inherited = self._start.trained_on if self._start else Provenance()
+        self._trained_on = Provenance.of(self._dataset, self._everything) | self._inherited
+
+    def _check_unchanged(self) -> None:
+        config = self._config
+        version = code_version(family(config.recipe.family, config.family_origin))
+        if self._start and config.init_digest not in ("", self._start.digest):
+            raise HandspanError(f"{config.recipe.init} has changed since this run was planned; start a new run.")
+        if config.family_version != version:
+            # What other code began may not fit, and may have been trained on what is now the test.
+            for stale in _UNFINISHED:
+                (self._folder / stale).unlink(missing_ok=True)
+            self._config = config.model_copy(update={"family_version": version})
+            self._config.save(self._folder)
 
     def complete(self) -> None:
         model, history, seconds = self._fit_and_refit() if self._refits else self._fit_once()
@@ -108,14 +129,14 @@ class _Training:
             "precision": "bfloat16" if has_bfloat16(self._device) else "float32",
             "train_samples": len(self._everything if self._refits else self._train),
             "validation_samples": len(self._validation),
-            "calibrated_on_strangers": self._validates_on_strangers(),
-            "test": self._objective.score(model, self._test) if self._test else None,
+            "calibrated_on_strangers": self._validates_on_strangers,
+            "test": self._test_scores(model) if self._test else None,
             "weights": _weight_histograms(model.network),
             "history": history,
         }
         model.save(self._folder / WEIGHTS)
         write_json(self._folder / RESULT, result)  # last: it is what makes the run finished
-        for leftover in (PROGRESS, _CHECKPOINT, _REFIT_CHECKPOINT, _REHEARSAL):
+        for leftover in (PROGRESS, *_UNFINISHED):
             (self._folder / leftover).unlink(missing_ok=True)
         for partial in self._folder.glob(".*.partial"):
             partial.unlink()
@@ -127,7 +148,7 @@ class _Training:
 
         model, history = self._fit(self._train, self._validation, _CHECKPOINT, on_step)
         if self._validation:
-            model = self._objective.calibrate(model, self._validation, self._validates_on_strangers())
+            model = self._objective.calibrate(model, self._validation, self._validates_on_strangers)
         return model, history, history["seconds"][-1]
 
     def _fit_and_refit(self) -> tuple[Model, History, float]:
@@ -152,16 +173,29 @@ class _Training:
         config = self._config
         torch.manual_seed(config.seed)
         network = build_network(config.recipe, len(config.labels))
-        if config.recipe.init:
-            start_from(network, config)
+        if self._start:
+            start_from(network, self._start.weights, config.recipe)
         fit = Fit(network, self._objective, train, validation, self._device)
         history = fit.run(config.seed, self._folder / checkpoint, on_step)
         calibration = self._objective.summarise(network, train, self._device)
-        return Model(config, network, calibration, marks(self._everything)), history
+        return Model(config, network, calibration, self._trained_on), history
 
+    def _test_scores(self, model: Model) -> dict[str, Any]:
+        wants_strangers = self._config.split == "signer"
+        overlap = self._trained_on.overlap(self._dataset, self._test)
+        if not wants_strangers:  # those splits are taken as they come, but for what `init` has seen
+            overlap = overlap._replace(copies=self._inherited.overlap(self._dataset, self._test).copies)
+        # Within one dataset, a signer's number is enough.
+        overlap.signers.update(sample.signer for sample in self._everything)
+        test = held_out(self._test, overlap, all(sample.signer for sample in self._everything), wants_strangers)
+        return test.record | self._objective.score(model, test.samples)
+
+    @cached_property
     def _validates_on_strangers(self) -> bool:
-        signers = {sample.signer for sample in self._validation}
-        return bool(signers) and signers.isdisjoint(sample.signer for sample in self._train)
+        if not self._validation:
+            return False
+        known = {s.signer for s in self._train} | self._inherited.overlap(self._dataset, self._validation).signers
+        return known.isdisjoint(sample.signer for sample in self._validation)
 
 
 def _weight_histograms(network: Network) -> dict[str, Any]:

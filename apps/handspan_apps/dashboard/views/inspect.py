@@ -3,7 +3,7 @@ from typing import Any
 
 import streamlit as st
 
-from handspan.datasets import SPLITS, Dataset, open_dataset
+from handspan.datasets import SPLITS, TESTED_ON, Dataset, open_dataset
 from handspan.errors import HandspanError
 from handspan.landmarks.activity import signing_part
 from handspan.studies.records import bundled_studies
@@ -37,6 +37,7 @@ def show() -> None:
         st.caption("Bundled results have no weights. Train the same variant to use it in the demo.")
     dataset = _dataset_of(run)
     if run.test:
+        st.markdown(f"Tested on {TESTED_ON[run.tested_on or '']}.")
         _scores(run.test, dataset)
     else:
         st.info("This run was trained on everything, so it has no test to show.")
@@ -62,7 +63,7 @@ def show() -> None:
 def _describe(run: Run) -> str:
     if not (config := run.config):
         return f"{run.name} ({run.state})"
-    outcome = f"{run.test['accuracy']:.1%}" if run.test else run.state
+    outcome = f"{run.test['accuracy']:.1%} on {run.tested_on}" if run.test else run.state
     origin = run.name[-4:] if run.folder else "bundled"
     return (
         f"{config.recipe.name} on {Path(config.dataset).name}, {config.split} fold {config.fold}, seed {config.seed}: "

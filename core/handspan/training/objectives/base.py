@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from handspan.datasets import Dataset, Sample
+from handspan.labels import identity
 from handspan.models.calibration import Calibration
 from handspan.models.model import Model
 from handspan.networks import Recipe
@@ -34,6 +35,10 @@ class Objective(ABC):
     @abstractmethod
     def labels(self) -> list[str]:
         """What the network's outputs stand for. Raises if the dataset does not suit."""
+
+    def can_score(self, sample: Sample, known: set[str]) -> bool:
+        """For a model with these labels, as `identity` spells them."""
+        return identity(sample.label) in known
 
     @abstractmethod
     def batches(self, network: Network, samples: Sequence[Sample], device: torch.device) -> Epoch: ...
