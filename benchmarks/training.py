@@ -57,7 +57,9 @@ def nine():
     if not (python := os.environ.get("KERAS_PYTHON")):
         print("Set KERAS_PYTHON to a Python with Keras and TensorFlow, to time them too.")
         return
-    models = json.dumps([(recipe.name, recipe.optimizer, network.layer_rows(recipe.settings)) for recipe in recipes])
+    models = json.dumps(
+        [(recipe.name, recipe.optimizer, network.Settings(**recipe.settings).layer_rows()) for recipe in recipes]
+    )
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "data.npz"), **arrays)
         arguments = [

@@ -77,27 +77,3 @@ def _joined(signer):
         top1=np.mean([labels == [word] for labels, (word, _) in zip(inside, clips, strict=True)]),
         top1_separately=np.mean([reader.recognize(file).text == word for word, file in clips]),
     )
-
-
-def full_c3d():
-    """The published network and optimiser, on six real clips of two signs."""
-    from handspan.datasets import Dataset
-
-    data = dataset("karsl6")
-    kept = [[sample.id for sample in data.samples if sample.label == label][::43][:3] for label in data.labels[:2]]
-    few = Dataset(
-        data.folder,
-        {"samples": len(data), "edits": [{"ids": sorted(data.by_id.keys() - {*kept[0], *kept[1]}), "label": None}]},
-    )
-    run = trained("c3d", few, "all", epochs=20, validation_share=0)
-    from handspan.training.evaluation import evaluate
-
-    scores = evaluate(Model.load(run.folder), few)
-    report(
-        "c3d on six clips",
-        accuracy=scores["accuracy"],
-        loss=scores["loss"],
-        seconds=run.result["seconds"],
-        parameters=run.result["parameters"],
-        ms=_milliseconds_a_sign(run.folder, few),
-    )

@@ -68,7 +68,7 @@ def test_a_study_prints_one_line_for_each_variant():
         ("train bilstm", "reads clips"),
         ("train --device cuda:99", "no cuda:99 device"),
         ("recognize a.jpg --model nothing", "no model called"),
-        ("recognize a.jpg --tracker nothing", "no tracker called"),
+        ("recognize a.jpg --tracker nothing", "is not one of 'openvino', 'mediapipe'"),
         ("import nowhere --name x", "does not exist"),
         ("study nothing", "neither a TOML file"),
         ("unpack nothing.zip", "no such file"),
@@ -76,6 +76,6 @@ def test_a_study_prints_one_line_for_each_variant():
 )
 def test_a_mistake_is_one_sentence(arguments, message):
     done = handspan(*arguments.split())
-    assert (done.returncode, done.stdout, done.stderr.count("\n"), message in done.stderr) == (1, "", 1, True), (
+    assert (done.returncode > 0, done.stdout, done.stderr.count("\n"), message in done.stderr) == (True, "", 1, True), (
         done.stderr
     )

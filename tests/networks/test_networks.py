@@ -9,22 +9,25 @@ from handspan.landmarks import Landmarks
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE
 from handspan.landmarks.skeleton import MIRROR_ORDER
 from handspan.models.inputs import sample_input
-from handspan.models.weights import read_pretrained
-from handspan.networks import PRESETS, build_network, completed, preset, varied
+from handspan.models.model import network_outputs
+from handspan.networks import build_network, completed, preset, presets, varied
 from handspan.networks.c3d import CHECKPOINTS
 from handspan.studies.definitions import BUILT_IN
+from handspan.training.pretrained import read_pretrained, start_from
 from tests.support.made import hand, run
 
-RECIPES = {recipe.name: recipe for recipe in (*(row.recipe for row in PRESETS.values()), *BUILT_IN["words"].variants)}
+RECIPES = {recipe.name: recipe for recipe in (*(row.recipe for row in presets().values()), *BUILT_IN["words"].variants)}
 
 
 @pytest.mark.parametrize("name", [name for name in RECIPES if name != "c3d"])
 def test_a_sample_scores_the_same_alone_as_in_a_batch(name, request):
     network = build_network(RECIPES[name], 5).eval()
-    dataset = open_dataset() if network.kind == "still" else request.getfixturevalue("clips")
+    dataset = open_dataset() if network.task.input.span == "frame" else request.getfixturevalue("clips")
     inputs = torch.from_numpy(np.stack([sample_input(network, dataset, sample) for sample in dataset.samples[:9:3]]))
     with torch.no_grad():
-        assert torch.allclose(network.predict(inputs)[0][1], network.predict(inputs[1:2])[0][0], atol=1e-4)
+        assert torch.allclose(
+            network_outputs(network, inputs).logits[1], network_outputs(network, inputs[1:2]).logits[0], atol=1e-4
+        )
         assert network(network.features(network.augment(inputs))).isfinite().all()
 
 
@@ -90,7 +93,7 @@ def test_bilstm_attention_sums_to_one_and_missing_groups_are_normal(clips):
     bilstm, motion = (build_network(preset(name), 3).eval() for name in ("bilstm", "motion"))
     assert bilstm.attention(torch.from_numpy(bilstm.prepare(landmarks))[None]).sum().item() == pytest.approx(1)
     for clip in (landmarks, landmarks[:1]):
-        assert motion.predict(torch.from_numpy(motion.prepare(clip))[None])[0].isfinite().all()
+        assert network_outputs(motion, torch.from_numpy(motion.prepare(clip))[None])[0].isfinite().all()
 
 
 def test_our_word_network_ignores_mirroring_place_and_size(clips):
@@ -98,7 +101,9 @@ def test_our_word_network_ignores_mirroring_place_and_size(clips):
     other = Landmarks(
         clip.points[:, MIRROR_ORDER] * np.float32([-0.5, 0.5, 0.5, 1]) + np.float32([2, 1, 0, 0]), clip.times + 5
     )
-    plain, mirrored = network.predict(torch.from_numpy(np.stack([network.prepare(clip), network.prepare(other)])))[0]
+    plain, mirrored = network_outputs(
+        network, torch.from_numpy(np.stack([network.prepare(clip), network.prepare(other)]))
+    )[0]
     assert torch.allclose(plain, mirrored, atol=1e-3)
 
 
@@ -122,8 +127,8 @@ def test_a_checkpoint_brings_its_weights_pools_and_input_convention(tmp_path, la
         wrap({f"{name}.{k}": v for name, layer in named for k, v in layer.state_dict().items()}), tmp_path / "c3d.pth"
     )
     weights = read_pretrained(tmp_path / "c3d.pth")
-    network = build_network(varied(narrow, **type(build_network(narrow, 3)).settings_for(weights)), 3)
-    network.load_pretrained(weights)
+    network = build_network(varied(narrow, **type(build_network(narrow, 3)).settings_for(None, weights)), 3)
+    start_from(network, weights, narrow)
     loaded = [layer for layer in network.layers if hasattr(layer, "weight")]
     assert all(torch.equal(ours.weight, theirs.weight) for ours, theirs in zip(loaded, layers, strict=True))
     assert [layer.kernel_size for layer in network.layers if isinstance(layer, nn.MaxPool3d)][1:] == [2] * 4
@@ -140,17 +145,20 @@ def test_a_checkpoint_that_is_not_plain_weights_or_does_not_fit_is_refused(tmp_p
     with pytest.raises(HandspanError, match="plain weights"):
         read_pretrained(tmp_path / "object.pth")
     torch.save({"other.weight": torch.zeros(1)}, tmp_path / "other.pth")
-    assert "do not fit" in run("c3d-small", clips, init=tmp_path / "other.pth").message
+    assert "do not fit" in run("c3d-small", clips, init=str(tmp_path / "other.pth")).message
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"dropuot": [0.1]}, "no setting called 'dropuot'"),
-        ({"dropout": 0.5}, "must be a list"),
-        ({"widths": [0]}, "1 to 4096"),
-        ({"epochs": 1.5}, "whole number"),
-        ({"optimizer": "sigmoid"}, "one of sgd"),
+        ({"dropout": 0.5}, "dropout should be a list"),
+        ({"widths": [0]}, "widths should be greater than or equal to 1"),
+        ({"epochs": 1.5}, "epochs should be a valid integer"),
+        ({"optimizer": "sigmoid"}, "optimizer should be 'sgd', 'adam' or 'adamw', not 'sigmoid'"),
+        ({"learning_rate": float("nan")}, "learning_rate should be a finite number"),
+        ({"widths": [8], "l2": [0, 0.1]}, "beyond the last of the 1 layers"),
+        ({"declining": {"margn": 1}}, "no setting called 'declining.margn'"),
     ],
 )
 def test_a_wrong_setting_is_named(changes, message):

@@ -39,7 +39,7 @@ def test_a_gesture_close_to_a_sign_is_kept_only_among_asl_letters():
 def test_a_made_up_pair_keeps_a_real_partner_in_its_place():
     first = torch.from_numpy(hands_of("B"))
     pairs = torch.stack([first, torch.from_numpy(hands_of("L")) + 0.2], 1).repeat(30, 1, 1, 1)
-    made = build_network(varied(preset("handshape"), hands=2), 2).non_signs(pairs, are_asl_letters=False)
+    made = build_network(varied(preset("handshape"), hands=2), 2).non_signs(pairs, labels="AB")
     partners = made[made[:, 1].flatten(1).any(1), 1]
     assert 0.3 < len(partners) / len(made) < 0.9
     assert all((partner == pairs).flatten(2).all(2).any() for partner in partners)

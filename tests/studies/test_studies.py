@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -33,7 +32,7 @@ def made_up(claim, **variants):
         Run(
             name,
             "finished",
-            RunConfig(replace(preset("mlp-base"), name=name), "still", [], "", {}, "", [], "signer", fold),
+            RunConfig.model_construct(recipe=varied(preset("mlp-base"), name=name), split="signer", fold=fold),
             result={"test": {"accuracy": accuracy}, "seconds": seconds + fold / 100},
         )
         for name, (accuracies, seconds) in variants.items()
@@ -114,12 +113,20 @@ def test_a_study_file_reads_the_same_however_it_is_typed(line_end, case, name):
     )
 
 
+def test_a_datasets_name_keeps_its_letter_case():
+    small_dataset("MySigns")
+    definition = parse_definition('data = "MySigns"\nsplit = "Signer"\nvariants = ["mlp-base"]', "mine")
+    assert read_study(create_study(definition)).dataset == "MySigns"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("seeds = ", "not valid TOML"),
         ("seeds = 2", "at least one"),
         ("[[variant]]\nname = 'x'", "needs a preset"),
+        ("seeds = 0\nvariants = ['mlp-base']", "seeds should be greater than 0"),
+        ("families = ['mine.py']\nvariants = ['mlp-base']", "cannot load code"),
         ("sedes = 2\nvariants = ['mlp-base']", "'sedes'"),
     ],
 )
@@ -133,7 +140,7 @@ def short_study(title="short", epochs=3, seeds=2, *extra):
         Definition(
             title,
             [preset("mlp-base"), preset("mlp-l2-first"), *extra],
-            plan=Plan("small", folds=1, seeds=seeds, epochs=epochs),
+            plan=Plan(data="small", folds=1, seeds=seeds, epochs=epochs),
         )
     )
 

@@ -63,8 +63,8 @@ def small_dataset(name="small", letters="ABL", signers=("rahman", "cortic", "lee
     )
 
 
-def run(name, data, split=None, fold=0, seed=0, init=None, **changes):
-    return execute_run(create_run(plan_run(varied(preset(name), **changes), data, split, fold, seed, init)))
+def run(name, data, split=None, fold=0, seed=0, **changes):
+    return execute_run(create_run(plan_run(varied(preset(name), **changes), data, split, fold, seed)))
 
 
 def handspan(*arguments, **options):
@@ -96,3 +96,34 @@ def scratching(clip, seed=0):
     hand[..., :2] += shift[:, None]
     points[:, POSE.start + WRISTS[side], :2] += shift
     return Landmarks(points, times)
+
+
+PATHS = {"across": (0.25, 0), "down": (0, 0.25), "up": (0.05, -0.2)}
+
+
+def moving_sign(points, path, seconds=1.0, rest=0.5):
+    """A clip of someone who raises a hand of this shape, moves it along `path`, and lowers it again."""
+    times = np.arange(0, seconds + 2 * rest, 1 / 30, dtype=np.float32)
+    frames = np.full((len(times), 203, 4), np.nan, np.float32)
+    for index, place in ((0, (0.65, 0.3)), (11, (0.85, 0.55)), (12, (0.45, 0.55))):
+        frames[:, POSE.start + index] = (*place, 0, 1)
+    shape = 0.15 * (points - points[0]) / np.ptp(points, axis=0).max()
+    done = (times - rest) / seconds
+    for frame, share in zip(frames, done, strict=True):
+        if 0 <= share <= 1:
+            frame[21:42] = Landmarks.from_hand(shape + (0.5, 0.6) + share * np.array(path)).right_hand[0]
+    return Landmarks(frames, times)
+
+
+def moving_dataset(name="moving", signers=("rahman", "cortic", "lee"), count=4):
+    """Three made-up signs, each with its own handshape and path, from real hands."""
+    signs = zip(PATHS.items(), "ABL", strict=True)
+    return make_dataset(
+        name,
+        [
+            (label, signer, moving_sign(points, path))
+            for (label, path), letter in signs
+            for signer in signers
+            for points in hands_of(letter, signer)[:count]
+        ],
+    )

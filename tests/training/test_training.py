@@ -2,16 +2,14 @@ import errno
 
 import numpy as np
 import pytest
-import torch
 from sklearn import metrics
 
 from handspan import HandspanError, Recognizer
-from handspan.datasets import Sample, open_dataset
+from handspan.datasets import Sample
 from handspan.models.model import Model
 from handspan.models.publishing import publish, stored_examples
 from handspan.networks import preset, varied
 from handspan.training import loop, trainer
-from handspan.training.evaluation import evaluate
 from handspan.training.metrics import measure
 from handspan.training.runs import create_run, list_runs, plan_run
 from tests.support.made import hands_of, make_dataset, pair, run, small_dataset
@@ -90,18 +88,6 @@ def test_metrics_agree_with_scikit_learn_and_a_declined_sign_is_wrong():
     assert sum(count for _, read, count in ours["confusion"] if read == -1) == (~is_known).sum()
 
 
-def test_evaluation_leaves_out_training_samples_or_says_that_all_were():
-    data = small_dataset()
-    finished = run("mlp-l2-first", data, epochs=5)
-    result = evaluate(Model.load(finished.folder), data)
-    assert (result["split"], result["seen_in_training"], result["accuracy"]) == (
-        "unseen samples",
-        48,
-        finished.test["accuracy"],
-    )
-    assert evaluate(Recognizer().classifier.model, open_dataset())["split"] == "training data"
-
-
 @pytest.mark.parametrize("name", ["handshape", "mlp-l2-first"])
 def test_a_users_model_declines_what_is_unlike_its_signs(name):
     from handspan.landmarks import Landmarks
@@ -153,12 +139,3 @@ def test_a_published_model_carries_examples_and_no_path(clips, home):
         publish(finished.folder, "كلمات")
     with pytest.raises(HandspanError, match="reads stills"):
         run("mlp-base", clips)
-
-
-@pytest.mark.parametrize("name", ["handshape", "mlp-batchnorm-all"])
-def test_a_run_on_an_accelerator_opens_on_the_cpu(name):
-    """On a machine without one, `auto` is the CPU."""
-    finished = run(name, small_dataset(), epochs=3)
-    expected = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    assert finished.result["device"] == expected
-    assert evaluate(Model.load(finished.folder), open_dataset("small"))["top5"] == 1
