@@ -80,16 +80,16 @@ def preset(name: str) -> Recipe:
 
 
 @cache
-def code_version(network: "type[Network]") -> str:
+def code_version(name: str) -> str:
     """A digest of the family's file, and of those beside it that it draws on."""
-    modules = [sys.modules[network.__module__]]
+    modules = [sys.modules[family(name).__module__]]
     folder = Path(getattr(modules[0], "__file__", "")).parent
     for module in modules:
         for used in filter(None, map(inspect.getmodule, list(vars(module).values()))):
             if used not in modules and Path(getattr(used, "__file__", None) or "/").parent == folder:
                 modules.append(used)
-    files = sorted(module.__file__ for module in modules if getattr(module, "__file__", None))  # type: ignore[type-var]
-    return hashlib.sha256(b"".join(Path(str(file)).read_bytes() for file in files)).hexdigest()[:12]
+    files = sorted(file for module in modules if (file := getattr(module, "__file__", None)))
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:12]
 
 
 def _named_files() -> list[str]:

@@ -45,7 +45,7 @@ def plan_run(recipe: Recipe, dataset: Dataset, split: str | None = None, fold: i
     init = str(Path(recipe.init).resolve()) if start and Path(recipe.init).exists() else recipe.init
     return RunConfig(
         recipe=completed(varied(recipe, init=init, **settings | recipe.settings)),
-        family_version=code_version(network),
+        family_version=code_version(recipe.family),
         init_digest=start.digest if start else "",
         terms=parent.terms if parent else "",
         family_origin=origins.get(recipe.family, ""),

@@ -110,7 +110,8 @@ class _Training:
 
     def _check_unchanged(self) -> None:
         config = self._config
-        version = code_version(family(config.recipe.family, config.family_origin))
+        family(config.recipe.family, config.family_origin)
+        version = code_version(config.recipe.family)
         if self._start and config.init_digest not in ("", self._start.digest):
             raise HandspanError(f"{config.recipe.init} has changed since this run was planned; start a new run.")
         if config.family_version != version:
