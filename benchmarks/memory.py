@@ -12,9 +12,9 @@ import av
 import psutil
 
 from benchmarks.common import report
-from benchmarks.live import as_jpegs, visit
+from benchmarks.live import footage, settled_server, visit
 from handspan import Recognizer
-from tests.support import recordings, serving
+from tests.support import recordings, serving, sockets
 from tests.support.made import COMMAND
 
 
@@ -53,10 +53,10 @@ def long_video():
 
 
 def visits():
-    jpegs = as_jpegs(recordings.webcam_frames("david.mp4")[60:70])
+    video = sockets.vp8(footage("spelling")[60:70])
 
     async def ten(url):
-        await asyncio.gather(*(visit(url, model, jpegs, 0.3) for model in ["asl-letters", "asl-words"] * 5))
+        await asyncio.gather(*(visit(url, model, video, 0.3) for model in ["asl-letters", "asl-words"] * 5))
 
     with tempfile.TemporaryDirectory() as home, serving.server(Path(home)) as server:
         after = {}
