@@ -21,6 +21,7 @@ SPEED = [
 
 torch.set_num_threads(1)
 for name in sys.argv[1:] or SPEED:
-    module, function = name.split(".")
+    path, *arguments = name.split("=", 1)  # as in live.efficiency=../handspan-0.1.0
+    module, function = path.split(".")
     print(f"# {name}", flush=True)
-    getattr(import_module(f"benchmarks.{module}"), function)()
+    getattr(import_module(f"benchmarks.{module}"), function)(*arguments)

@@ -75,7 +75,9 @@ async def visit(url, model, frames, seconds, wait=0):
                 # Video that is already encoded cannot skip a frame, so a visitor who has to wait goes on from there.
                 frame, now = frames[sent % len(frames)], time.monotonic()
                 waiting, sent = waiting + 1, sent + 1
-                await socket.send(sockets.picture_message(now, frame) if isinstance(frame, bytes) else str(now).join(frame))
+                await socket.send(
+                    sockets.picture_message(now, frame) if isinstance(frame, bytes) else str(now).join(frame)
+                )
         await asyncio.sleep(0.2)
         listener.cancel()
     return delays
