@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -164,9 +164,8 @@ def slow_link(port, kilobits, one_way_seconds=0.02):
 
     async def join(reader, writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
-        await asyncio.gather(
-            carry(reader, far_writer, 1000 * kilobits), carry(far_reader, writer, 1e9), return_exceptions=True
-        )
+        with suppress(OSError, asyncio.CancelledError):
+            await asyncio.gather(carry(reader, far_writer, 1000 * kilobits), carry(far_reader, writer, 1e9))
 
     with start_blocking_portal() as portal:
         link = portal.call(asyncio.start_server, join, "127.0.0.1", 0)

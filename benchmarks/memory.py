@@ -2,18 +2,31 @@
 
 import asyncio
 import io
+import json
 import os
 import subprocess
 import tempfile
+import threading
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import av
+import cv2
+import httpx
+import numpy as np
 import psutil
+from PIL import Image
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
 
 from benchmarks.common import report
-from benchmarks.live import footage, settled_server, visit
+from benchmarks.live import crowd, footage, settled_server, visit
 from handspan import Recognizer
+from handspan.datasets.examples import Example, examples_to_json
+from handspan.landmarks import Landmarks, open_tracker
+from handspan_apps import limits as most
 from tests.support import recordings, serving, sockets
 from tests.support.made import COMMAND
 
@@ -64,6 +77,90 @@ def visits():
             asyncio.run(ten(server.socket_url))
             after[done] = megabytes(server.process.pid)
     report("the server's MB", **{f"after_{count}_visits": after[count] for count in (20, 100, 200)})
+
+
+def _under_cap(server, what, jobs, attempt):
+    """`attempt(index)` from `jobs` threads at once, and how the server answered."""
+    peak = before = megabytes(server.process.pid)
+    with ThreadPoolExecutor(jobs) as threads:
+        attempts = [threads.submit(attempt, index) for index in range(jobs)]
+        while wait(attempts, 0.02).not_done:
+            peak = max(peak, megabytes(server.process.pid))
+    assert server.request("/api/models")[0] == 200
+    assert "MemoryError" not in server.log, server.log
+    answers = Counter(str(attempt.result()) for attempt in attempts)
+    report(what, before_mb=before, peak_mb=peak, after_mb=megabytes(server.process.pid), answers=answers)
+
+
+def _posted(url, **request):
+    try:
+        return httpx.post(url, trust_env=False, timeout=280, **request).status_code
+    except httpx.TransportError:
+        return "cut off"  # refused while it was still sending
+
+
+def _all_send(server, what, count, messages):
+    """Every socket stays open until all have had their answers."""
+    together = threading.Barrier(count)
+
+    def attempt(index):
+        with connect(server.socket_url, compression=None, proxy=None, max_size=None, open_timeout=120) as socket:
+            try:
+                sockets.open_model(socket, "asl-words")
+                for message in messages:
+                    socket.send(message)
+                    answer = sockets.reply(socket, "frame", "dropped", "error", "taught")
+                return answer.get("message", answer["type"])
+            except ConnectionClosed as closed:
+                return closed.rcvd.reason if closed.rcvd else "cut off"
+            finally:
+                together.wait()
+
+    _under_cap(server, what, count, attempt)
+
+
+def limits():
+    """Each limit at its worst and from many visitors at once, while the server may take only 2 GB more. Linux only."""
+    megabyte, pixels = most.MEGABYTE, footage("signing")[30]
+    with tempfile.TemporaryDirectory() as folder, settled_server() as server:
+        crowd(server, "asl-words", [sockets.vp8([pixels] * 3)], 4, 1)
+        process, api = psutil.Process(server.process.pid), f"{server.url}/api/recognize"
+        process.rlimit(psutil.RLIMIT_DATA, [process.memory_info().data + 2048 * megabyte] * 2)
+
+        def uploads(what, count, file):
+            _under_cap(server, what, count, lambda _: _posted(api, files={"file": file.open("rb")}))
+
+        Image.new("RGBA", (10_400, 10_480), (90, 80, 70, 200)).save(png := Path(folder, "large.png"), compress_level=1)
+        uploads("4 pictures of 109 megapixels", 4, png)
+        huge = cv2.resize(pixels, (7680, 4320))
+        uploads("4 videos in 8K", 4, recordings.write_video(Path(folder, "8k.mp4"), [(i / 30, huge) for i in range(4)]))
+        with (junk := Path(folder, "junk")).open("wb") as file:
+            file.truncate(most.MAX_UPLOAD_MEGABYTES * megabyte)
+        uploads("2 files of 500 MB", 2, junk)
+
+        def lists(size):
+            return "[" + "[]," * (size // 3 - 100) + "[]]"  # the JSON that takes most memory for its length
+
+        as_json = {"headers": {"content-type": "application/json"}}
+        body = f'{{"aspect":1,"result":{{"unused":{lists(most.MAX_LANDMARKS_MEGABYTES * megabyte)}}}}}'
+        _under_cap(server, "8 x 16 MB of landmarks", 8, lambda _: _posted(f"{api}/landmarks", content=body, **as_json))
+        call = json.dumps({"data": [None, "asl-letters", "x" * most.MAX_REQUEST_MEGABYTES * megabyte]})
+        gradio = f"{server.url}/gradio_api/call/recognize"
+        _under_cap(server, "16 requests of 40 MB", 16, lambda _: _posted(gradio, content=call, **as_json))
+
+        longest = most.MAX_MESSAGE_MEGABYTES * megabyte
+        text = json.dumps({"type": "load", "value": "x" * (longest - 100)})
+        _all_send(server, "96 sockets, messages of 3 MB", most.MAX_VISITORS, [text] * 2)
+        _all_send(server, "8 sockets, 3 MB of lists", 8, [lists(longest)])
+        _all_send(server, "32 sockets, messages of 15 MB", 32, ["x" * 15 * megabyte])
+        full_hd = sockets.vp8([cv2.resize(pixels, (1920, 1080))] * 4)
+        frames = [sockets.picture_message(index / 30, frame) for index, frame in enumerate(full_hd)]
+        _all_send(server, "40 cameras in 1080p", most.MAX_CAMERAS + 8, frames)
+        with open_tracker("body") as tracker:
+            clip = tracker.track_clip((index / 60, frame) for index, frame in enumerate(footage("signing")[20:50]))
+        long = Landmarks(np.tile(clip.points, (16, 1, 1)), np.arange(480, dtype=np.float32) / 60)
+        taught = json.dumps({"type": "load", "value": examples_to_json([Example("long", long)])})
+        _all_send(server, "8 visitors, 8,640 taught frames each", 8, [taught] * 18)
 
 
 def _peak(*arguments, home):

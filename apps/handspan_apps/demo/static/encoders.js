@@ -1,6 +1,7 @@
 // A canvas to the bytes of one binary message: the time, then a frame of VP8 video or else a JPEG.
 const VP8_TAG = new TextEncoder().encode("VP80");
 const JPEG_QUALITY = 0.8;
+const DISCARDED_MS = 200; // an encoder may leave a frame out, and does not say so
 
 function message(time, tag, length) {
   const bytes = new Uint8Array(8 + tag.length + length);
@@ -30,9 +31,11 @@ export class JpegEncoder {
 // Throws if the browser has no WebCodecs, and calls onFailure if it turns out to have no VP8.
 export class Vp8Encoder {
   needsKeyFrame = true;
+  inside = []; // the times of the frames that have not come out yet
 
   constructor(onMessage, onFailure) {
     const output = (chunk) => {
+      this.inside = this.inside.filter((time) => Math.round(1000 * time) > chunk.timestamp);
       const [bytes, frame] = message(chunk.timestamp / 1000, VP8_TAG, chunk.byteLength);
       chunk.copyTo(frame);
       onMessage(bytes);
@@ -42,7 +45,7 @@ export class Vp8Encoder {
 
   // A frame that queued here would only be late. Skipping it before it is encoded leaves no gap in the video.
   get isBusy() {
-    return this.encoder.encodeQueueSize > 1;
+    return this.inside.length > 1 && performance.now() - this.inside.at(-1) < DISCARDED_MS;
   }
 
   encode(canvas, time, bitrate) {
@@ -55,6 +58,7 @@ export class Vp8Encoder {
     const frame = new VideoFrame(canvas, { timestamp: Math.round(1000 * time), alpha: "discard" });
     try {
       this.encoder.encode(frame, { keyFrame: this.needsKeyFrame });
+      this.inside.push(time);
       this.needsKeyFrame = false;
     } finally {
       frame.close();

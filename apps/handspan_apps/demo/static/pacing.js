@@ -1,9 +1,9 @@
 // How much to send, so that frames never queue in the network; and why, if too few of them get read.
 const FRAME_MS = 1000 / 30;
 const FEWEST_IN_FLIGHT = 3, MOST_IN_FLIGHT = 12;
-const LOWEST_BITRATE = 100_000, HIGHEST_BITRATE = 400_000;
+const LOWEST_BITRATE = 120_000, HIGHEST_BITRATE = 400_000;
 // Beyond the shortest recent round trip, by which frames count as queueing, or as flowing freely.
-const QUEUEING_MS = 45, FLOWING_MS = 15;
+const QUEUEING_MS = 55, FLOWING_MS = 30;
 const REMEMBERED_SECONDS = 30, CALM_SECONDS = 5;
 // A fluent signer makes five letters a second, and each has to be seen a few times.
 const TOO_FEW_FPS = 15, ENOUGH_FPS = 18;
@@ -13,6 +13,7 @@ const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1]
 
 export class Pacing {
   bitrate = HIGHEST_BITRATE;
+  room = FEWEST_IN_FLIGHT;
   sentAt = []; // of the frames in flight, oldest first
   seconds = []; // what each of the last few held
   emptyTrip = Infinity;
@@ -28,10 +29,8 @@ export class Pacing {
     this.second = { began: now, offered: 0, read: 0, dropped: 0, serverMs: 0, trips: [] };
   }
 
-  // Enough to keep 30 frames a second going over the round trip, and no more.
   get hasRoom() {
-    const needed = Number.isFinite(this.shortestTrip) ? Math.ceil(this.shortestTrip / FRAME_MS) + 2 : 0;
-    return this.sentAt.length < Math.min(MOST_IN_FLIGHT, Math.max(FEWEST_IN_FLIGHT, needed));
+    return this.sentAt.length < this.room;
   }
 
   // The camera has a frame, whether or not it can be sent.
@@ -67,11 +66,16 @@ export class Pacing {
     this.begin(now);
     if (this.seconds.length === REMEMBERED_SECONDS) this.emptyTrip = Infinity;
     this.shortestTrip = Math.min(this.emptyTrip, ...this.seconds.flatMap(({ trips }) => trips));
-    if (second.trips.length) this.adjust(second.trips);
+    if (second.trips.length) this.adjust(second);
     if (this.seconds.length > JUDGED_SECONDS) this.judge(this.seconds.slice(-JUDGED_SECONDS));
   }
 
-  adjust(trips) {
+  adjust({ trips, offered, read, serverMs }) {
+    // Enough in flight for 30 frames a second. It grows slowly, or a queue of its own making would pass for distance.
+    const needed = Math.ceil(this.shortestTrip / FRAME_MS) + 2;
+    this.room = Math.max(FEWEST_IN_FLIGHT, Math.min(needed, this.room + 1, MOST_IN_FLIGHT));
+    // A computer that is struggling, at either end, delays frames too, and a coarser picture would not help it.
+    if (offered < 20 || serverMs / read > FRAME_MS) return;
     const queued = median(trips) - this.shortestTrip;
     this.calm = queued < FLOWING_MS ? this.calm + 1 : 0;
     const change = queued > QUEUEING_MS ? 0.65 : this.calm >= CALM_SECONDS ? 1.15 : 1;
