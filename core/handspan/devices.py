@@ -1,10 +1,13 @@
 import os
+import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
 from handspan.errors import HandspanError
+
+_GPU = threading.RLock()
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -21,6 +24,11 @@ def choose_device(name: str = "auto") -> torch.device:
     if not available[kind]() or (kind == "cuda" and int(index or 0) >= torch.cuda.device_count()):
         raise HandspanError(f"This machine has no {name} device that torch can use; choose cpu.")
     return torch.device(name.lower())
+
+
+def exclusive(device: torch.device) -> AbstractContextManager[object]:
+    """One thread at a time on a GPU: two that use MPS at once abort the process."""
+    return nullcontext() if device.type == "cpu" else _GPU
 
 
 def use_threads(span: str, most: int | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from handspan.devices import exclusive
 from handspan.errors import HandspanError
 from handspan.models.calibration import Calibration, known_probability
 from handspan.models.config import WEIGHTS, RunConfig, read_config
@@ -49,7 +50,8 @@ def network_outputs(network: Network, inputs: Tensor) -> Outputs:
 
 @torch.inference_mode()
 def run_network(network: Network, batches: Iterable[Tensor]) -> Outputs:
-    rows = [[x.cpu() for x in network_outputs(network, inputs)] for inputs in batches]
+    with exclusive(device := next(network.parameters()).device):
+        rows = [[x.cpu() for x in network_outputs(network, inputs.to(device))] for inputs in batches]
     return Outputs(*(rows[0] if len(rows) == 1 else map(torch.cat, zip(*rows, strict=True))))
 
 
@@ -108,6 +110,8 @@ class Model:
             network = build_network(config.recipe, len(config.labels))
             network.load_state_dict(under("network.", tensors))
             calibration = Calibration(**under("calibration.", tensors))
-            return cls(config, network.to(device).eval(), calibration, Provenance.among(tensors))
+            with exclusive(torch.device(device)):
+                network.to(device).eval()
+            return cls(config, network, calibration, Provenance.among(tensors))
         except (RuntimeError, KeyError, TypeError) as error:
             raise HandspanError(f"The weights in {folder} do not fit its config.json.") from error

@@ -11,7 +11,7 @@ from handspan.errors import HandspanError
 from handspan.labels import checked_label, identity
 from handspan.landmarks import Landmarks, Points
 from handspan.landmarks.activity import are_together, hands_by_prominence, signing_part
-from handspan.landmarks.points import both_hands, is_present
+from handspan.landmarks.points import POINT_COUNTS, POSE, both_hands, is_present
 from handspan.models.model import Model
 from handspan.networks.hand_geometry import describe_hands
 from handspan.recognition.few_shot import FewShot
@@ -30,6 +30,14 @@ class Classifier:
     @property
     def labels(self) -> list[str]:
         return list(dict.fromkeys([*self.model.labels, *(example.label for example in self.examples)]))
+
+    def usable_points(self, points: Points) -> Points:
+        """What this model reads of a whole body's points, which an app has tracked on its own device."""
+        if self.input.pixels:
+            raise HandspanError("This model reads pixels, and landmarks hold none; choose a landmark model.")
+        if self.input.points == "body" and not is_present(points[POSE]) and is_present(both_hands(points)).any():
+            raise HandspanError("This model needs the shoulders as well as the hands; track with MediaPipe's Holistic.")
+        return points[: POINT_COUNTS[self.input.points]]
 
     def read_hands(self, points: Points) -> list[tuple[Guess, Points | None]]:
         """A guess for each hand in one frame, with that hand; or one guess for both, if they make a sign together."""
@@ -96,6 +104,6 @@ class Classifier:
         return guesses
 
     def _scored(self, inputs: list[np.ndarray]) -> list[Guess]:
-        scores = self.model.score([torch.from_numpy(np.stack(inputs)).to(self.model.device)])
+        scores = self.model.score([torch.from_numpy(np.stack(inputs))])
         rows = zip(scores.probabilities.tolist(), scores.is_known.tolist(), scores.descriptors.numpy(), strict=True)
         return [Guess(dict(zip(self.model.labels, p, strict=True)), known, vector) for p, known, vector in rows]

@@ -1,13 +1,23 @@
 import copy
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from handspan.datasets.examples import Example
-from handspan.devices import choose_device
+from handspan.devices import choose_device, exclusive
 from handspan.errors import HandspanError
-from handspan.landmarks import DEFAULT_TRACKER, TRACKERS, Landmarks, Tracker, checked_tracker, open_tracker
+from handspan.landmarks import (
+    DEFAULT_TRACKER,
+    TRACKERS,
+    Landmarks,
+    Points,
+    Tracker,
+    checked_tracker,
+    from_mediapipe,
+    open_tracker,
+)
 from handspan.media import is_picture, read_picture, read_video
 from handspan.models.catalog import DEFAULT_MODEL, find_model, taught_examples
 from handspan.models.model import Model
@@ -28,7 +38,8 @@ class Recognizer:
         loaded = Model.load(self.folder)
         # A landmark network answers sooner on the CPU than a GPU can be asked.
         if device != "auto" or loaded.config.task.input.pixels:
-            loaded.network.to(choose_device(device))
+            with exclusive(chosen := choose_device(device)):
+                loaded.network.to(chosen)
         own = [name for name in loaded.config.trackers if name in TRACKERS]
         self.tracker = checked_tracker(tracker or (own[0] if len(own) == 1 else DEFAULT_TRACKER))
         self.classifier = Classifier(loaded, taught_examples(self.folder))
@@ -53,7 +64,15 @@ class Recognizer:
                     on_frame(time)
                     stream.feed(pixels, time)
                 return stream.finish()
-        points = self._find(source).points[0]
+        return self._read_still(self._find(source).points[0])
+
+    def recognize_landmarks(self, result: Any, *, aspect: float, mirrored: bool = False) -> Reading:
+        """What MediaPipe returned for a picture, whose width divided by its height is `aspect`."""
+        if self.task.input.span == "clip":
+            raise HandspanError("This model reads moving signs, so it needs a series of frames, not a picture.")
+        return self._read_still(self.classifier.usable_points(from_mediapipe(result, aspect, mirrored, "body")))
+
+    def _read_still(self, points: Points) -> Reading:
         if not (candidates := self.classifier.read_hands(points)):
             return Reading(points=points)
         guess, _ = signing_hand(candidates)

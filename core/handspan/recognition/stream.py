@@ -1,10 +1,10 @@
 from collections import Counter
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from handspan.landmarks import Points, Tracker
+from handspan.landmarks import Points, Tracker, from_mediapipe
 from handspan.media.cuts import CutFinder
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.decoders import DECODERS
@@ -40,6 +40,10 @@ class Stream:
             self.decoder.finish()
             self._tracker.reset()
         return self.feed_points(self._tracker.track(pixels, time), time, pixels)
+
+    def feed_landmarks(self, result: Any, time: float, *, aspect: float, mirrored: bool = False) -> Status:
+        """What MediaPipe returned for a frame, whose width divided by its height is `aspect`."""
+        return self.feed_points(self.classifier.usable_points(from_mediapipe(result, aspect, mirrored, "body")), time)
 
     def feed_points(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
         self._time, self._frames = time, self._frames + 1
