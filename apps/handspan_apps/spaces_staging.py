@@ -10,6 +10,7 @@ import handspan_apps
 from handspan import workspace
 from handspan.errors import HandspanError
 from handspan.models.catalog import DEFAULT_MODEL, find_model
+from handspan.models.config import CONFIG, read_config
 from handspan.models.publishing import publish
 from handspan.scratch import scratch_folder
 
@@ -48,7 +49,7 @@ short_description: Reads fingerspelling and single signs
 
 Reads fingerspelling and single signs from a camera or a file. It is not an interpreter.
 Camera frames are never stored, and uploads are deleted once they are read.
-
+{terms}
 The code is under the MIT licence. Each model in `models/` has the terms of the data that it was trained on.
 To unlock the dashboard, set the secret `HANDSPAN_TOKEN`.
 """
@@ -102,8 +103,15 @@ def _write_entry_files(staged: Path, model: str, docker: bool) -> None:
         sdk = f'sdk: gradio\nsdk_version: {pin[1]}\npython_version: "{ZERO_GPU_PYTHON}"\napp_file: app.py'
         requirements = re.sub(r"^torch==\S+", f"torch=={ZERO_GPU_TORCH}", requirements, flags=re.MULTILINE) + "spaces\n"
         files = {"app.py": _APP.format(model=model), "packages.txt": "\n".join(_SYSTEM_PACKAGES) + "\n"}
-    for name, content in (files | {"requirements.txt": requirements, "README.md": _README.format(sdk=sdk)}).items():
+    readme = _README.format(sdk=sdk, terms=_terms(staged / "models"))
+    for name, content in (files | {"requirements.txt": requirements, "README.md": readme}).items():
         (staged / name).write_text(content, "utf-8", newline="\n")  # apt rejects the line ends of Windows
+
+
+def _terms(models: Path) -> str:
+    folders = workspace.folders_holding(CONFIG, models)
+    names = ", ".join(f"`` {folder.name} ``" for folder in folders if read_config(folder).terms == "non-commercial")
+    return names and f"\n**This Space is for non-commercial use only**, because these of its models are: {names}.\n"
 
 
 def push(folder: Path, repository: str, docker: bool) -> str:

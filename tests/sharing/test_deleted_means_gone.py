@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,6 @@ from typer.testing import CliRunner
 from handspan import HandspanError, housekeeping
 from handspan.datasets import DatasetWriter, dataset_names, open_dataset
 from handspan.datasets.edits import delete, reassign, relabel, undo
-from handspan.datasets.former_names import find_version
 from handspan.datasets.pixels import store_crops
 from handspan.landmarks import Landmarks
 from handspan.models.publishing import publish
@@ -24,6 +24,7 @@ from handspan.sharing.archives import pack, unpack
 from handspan.storage import write_json
 from handspan.training.runs import read_run
 from handspan_apps.cli import app
+from handspan_apps.spaces_staging import stage
 from tests.support.made import hands_of, run
 
 PEOPLE = {"Annika": "rahman", "Bożena": "cortic", "Chidi": "lee"}
@@ -88,10 +89,27 @@ def test_a_packed_run_and_a_published_model_name_no_signer_and_no_path(people, t
     assert len(found(needles, finished.folder)) >= 2
     pack(finished.folder, tmp_path / "run.zip")
     assert found(needles, tmp_path / "run.zip") == []
+    assert found(needles, publish(finished.folder, "shared")) == []
     monkeypatch.setenv("HANDSPAN_HOME", str(tmp_path / "third"))
     received = read_run(unpack(tmp_path / "run.zip"))
     assert received.folder.parent.name == "runs"
     assert list(received.test["per_signer"].values()) == list(finished.test["per_signer"].values())
+
+
+def test_a_space_names_no_signer_and_states_its_terms(people, tmp_path, monkeypatch):
+    def as_on_windows(path, text, encoding=None, newline=None):
+        return path.write_bytes(text.replace("\n", newline or "\r\n").encode())
+
+    finished = run("mlp-base", people, epochs=1)
+    finished.config.model_copy(update={"terms": "non-commercial"}).save(finished.folder)
+    monkeypatch.setattr(Path, "write_text", as_on_windows)
+    stage(tmp_path / "space", [finished.name], docker=False)
+    assert found([name.encode() for name in PEOPLE], tmp_path / "space" / "models") == []
+    notice = next(
+        line for line in (tmp_path / "space" / "README.md").read_text("utf-8").splitlines() if "non-c" in line
+    )
+    assert ("asl-words" in notice, finished.name in notice, "mlp-batchnorm-one" in notice) == (True, True, False)
+    assert b"\r" not in (tmp_path / "space" / "packages.txt").read_bytes()
 
 
 def test_an_erased_signer_is_nowhere_in_the_workspace(people, home):
@@ -160,7 +178,7 @@ def test_runs_follow_a_renamed_dataset_and_outlive_a_deleted_one(people, home):
     assert CliRunner().invoke(app, ["rename", "people", "class 4"]).exit_code == 0
     with DatasetWriter("people", "still") as writer:
         writer.add(Landmarks.from_hand(hands_of("L")[0]), "L", "0" * 20, "external")
-    assert find_version("people", people.version, people.fingerprint).name == "class 4"
+    assert finished.config.open_dataset().name == "class 4"
     assert CliRunner().invoke(app, ["delete", "class 4", "--yes"]).exit_code == 0
     assert "class 4" not in dataset_names()
     assert found([name.encode() for name in PEOPLE], home) == []

@@ -11,7 +11,7 @@ from handspan.storage import read_json
 def shareable_records(folder: Path) -> dict[str, dict[str, Any]]:
     """The contents of its config and, if it has one, its result, by file name."""
     config = read_config(folder).model_dump(mode="json")
-    for table, place in ((config, "dataset"), (config["recipe"], "init")):
+    for table, place in ((config, "dataset"), (config, "family_origin"), (config["recipe"], "init")):
         table[place] = PureWindowsPath(table[place]).name  # either kind of slash divides it
     version = config["dataset_version"]
     # Format 1 spelled its edits out. One that gave a label which is no longer in use was overridden by a later one.

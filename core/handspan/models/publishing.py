@@ -1,7 +1,6 @@
 """Giving a model a name of its own, which is what the demo offers to visitors."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +20,8 @@ from handspan.models.config import WEIGHTS
 from handspan.models.inputs import Inputs
 from handspan.models.model import Model
 from handspan.models.privacy import shareable_records
-from handspan.storage import write_json
+from handspan.scratch import scratch_folder
+from handspan.storage import move_over, write_json
 
 _CANDIDATES_PER_SIGN = 30
 _EXAMPLE_FRAMES = 20
@@ -47,9 +47,8 @@ def publish(
     target = free_place(name, parent)
     examples = stored_examples(source) if examples is None else examples
     taught = taught_examples(source) if taught is None else taught
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        staged = Path(scratch, target.name)
+    with scratch_folder(target.parent) as scratch:
+        staged = scratch / target.name
         staged.mkdir()
         shutil.copyfile(source / WEIGHTS, staged / WEIGHTS)
         for file, record in shareable_records(source).items():
@@ -59,7 +58,7 @@ def publish(
                 (staged / file).write_text(examples_to_json(content), "utf-8")
         if (source / CARD).exists():
             shutil.copyfile(source / CARD, staged / CARD)  # its terms go with it
-        staged.rename(target)
+        move_over(staged, target)
     return target
 
 
