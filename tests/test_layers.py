@@ -7,6 +7,7 @@ from tests.support.recordings import ROOT
 CORE = ROOT / "core" / "handspan"
 # Each may import those before it.
 LAYERS = [
+    "version",
     "errors",
     "validation",
     "labels",

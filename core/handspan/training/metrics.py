@@ -1,5 +1,6 @@
-"""Scores from predictions. In accuracy, recall and F1, a declined sign counts as wrong."""
+"""Scores from predictions. In accuracy, recall and F1 a declined sign counts as wrong; top-1 and top-5 ignore that."""
 
+import base64
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -27,10 +28,11 @@ def measure(
     rows = np.arange(len(targets))
     ranked = np.argsort(-log_probabilities, 1, kind="stable")[:, :5]
     answers = np.where(is_known, ranked[:, 0], DECLINED)
-    right = answers == targets
+    right, is_best = answers == targets, ranked[:, 0] == targets
     error = np.exp(log_probabilities)
     error[rows, targets] -= 1
     shown, named, hits = (np.bincount(x, minlength=len(labels)) for x in (targets, answers[is_known], targets[right]))
+    best_hits = np.bincount(targets[is_best], minlength=len(labels))
     present = np.flatnonzero(shown)
     recall = hits[present] / shown[present]
     signers = np.array([sample.signer for sample in samples])
@@ -39,7 +41,9 @@ def measure(
     return _rounded(
         {
             "samples": len(targets),
+            "takes": len({(sample.signer, sample.take) if sample.take else sample.id for sample in samples}),
             "accuracy": right.mean(),
+            "top1": is_best.mean(),
             "mse": np.square(error).mean(),
             "loss": -log_probabilities[rows, targets].mean(),
             "macro_f1": (2 * hits[present] / (shown + named)[present]).mean(),
@@ -47,16 +51,23 @@ def measure(
             "mean_recall": recall.mean(),
             "declined": 1 - is_known.mean(),
             "per_class": {
-                labels[int(c)]: {"samples": shown[c], "recall": share, "precision": hits[c] / max(1, named[c])}
+                labels[int(c)]: {
+                    "samples": shown[c],
+                    "recall": share,
+                    "top1": best_hits[c] / shown[c],
+                    "precision": hits[c] / max(1, named[c]),
+                }
                 for c, share in zip(present, recall, strict=True)
             },
             "per_signer": {
-                signer: {"samples": (signers == signer).sum(), "accuracy": right[signers == signer].mean()}
+                signer: {"samples": theirs.sum(), "accuracy": right[theirs].mean(), "top1": is_best[theirs].mean()}
                 for signer in sorted(set(signers.tolist()), key=natural_order)
+                for theirs in [signers == signer]
             },
+            "hits": {"accuracy": packed(right), "top1": packed(is_best)},
             "labels": list(labels),
             "confusion": [[true, answer, count] for (true, answer), count in sorted(pairs.items())],
-            **_reliability(confidence, ranked[:, 0] == targets),
+            **_reliability(confidence, is_best),
             "mistakes": [
                 {
                     "sample": samples[i].id,
@@ -68,6 +79,15 @@ def measure(
             ],
         }
     )
+
+
+def packed(hits: NDArray[np.bool_]) -> str:
+    """A bit for each test sample, so that two runs can be compared sample by sample."""
+    return base64.b64encode(np.packbits(hits).tobytes()).decode()
+
+
+def unpacked(hits: str, samples: int) -> NDArray[np.uint8]:
+    return np.unpackbits(np.frombuffer(base64.b64decode(hits), np.uint8), count=samples)
 
 
 def _reliability(confidence: NDArray[np.floating], right: NDArray[np.bool_]) -> dict[str, Any]:

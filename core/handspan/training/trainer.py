@@ -24,6 +24,7 @@ from handspan.networks.base import Network
 from handspan.networks.registry import code_version
 from handspan.processes import owner_lock
 from handspan.storage import write_json
+from handspan.training.environment import environment
 from handspan.training.held_out import held_out
 from handspan.training.loop import Diverged, Fit
 from handspan.training.objectives import objective_for
@@ -128,6 +129,7 @@ class _Training:
             "parameters": model.network.parameter_count,
             "device": self._device.type,
             "precision": "bfloat16" if has_bfloat16(self._device) else "float32",
+            "environment": environment(self._device),
             "train_samples": len(self._everything if self._refits else self._train),
             "validation_samples": len(self._validation),
             "calibrated_on_strangers": self._validates_on_strangers,
