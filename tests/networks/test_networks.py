@@ -96,8 +96,9 @@ def test_bilstm_attention_sums_to_one_and_missing_groups_are_normal(clips):
         assert network_outputs(motion, torch.from_numpy(motion.prepare(clip))[None])[0].isfinite().all()
 
 
-def test_our_word_network_ignores_mirroring_place_and_size(clips):
-    network, clip = build_network(preset("motion"), 3).eval(), clips.landmarks(clips.samples[0])
+@pytest.mark.parametrize("name", ["motion", "dictionary"])
+def test_our_word_networks_ignore_mirroring_place_and_size(name, clips):
+    network, clip = build_network(preset(name), 3).eval(), clips.landmarks(clips.samples[0])
     other = Landmarks(
         clip.points[:, MIRROR_ORDER] * np.float32([-0.5, 0.5, 0.5, 1]) + np.float32([2, 1, 0, 0]), clip.times + 5
     )
@@ -155,7 +156,7 @@ def test_a_checkpoint_that_is_not_plain_weights_or_does_not_fit_is_refused(tmp_p
         ({"dropout": 0.5}, "dropout should be a list"),
         ({"widths": [0]}, "widths should be greater than or equal to 1"),
         ({"epochs": 1.5}, "epochs should be a valid integer"),
-        ({"optimizer": "sigmoid"}, "optimizer should be 'sgd', 'adam' or 'adamw', not 'sigmoid'"),
+        ({"optimizer": "sigmoid"}, "optimizer should be 'sgd', 'adam', 'adamw' or 'muon', not 'sigmoid'"),
         ({"learning_rate": float("nan")}, "learning_rate should be a finite number"),
         ({"widths": [8], "l2": [0, 0.1]}, "beyond the last of the 1 layers"),
         ({"declining": {"margn": 1}}, "no setting called 'declining.margn'"),

@@ -20,6 +20,7 @@ def train(
     seed: int = 0,
     epochs: Epochs = None,
     init: Annotated[str, typer.Option(metavar="MODEL|FILE", help="Start from this model or checkpoint.")] = "",
+    freeze: Annotated[bool, typer.Option("--freeze", help="With --init: train only the output layer.")] = False,
     name: Annotated[str | None, typer.Option(help="Publish the result under this name.")] = None,
     non_commercial: Annotated[bool, typer.Option("--non-commercial", help="The data is for such use only.")] = False,
     device: Device = "auto",
@@ -36,11 +37,12 @@ def train(
 
     dataset = open_dataset(data)
     if init and not preset and (parent := open_pretrained(init).config):
-        preset = next(
-            (name for name, row in networks.presets().items() if row.recipe.family == parent.recipe.family), None
-        )
+        related = [row.recipe for row in networks.presets().values() if row.recipe.family == parent.recipe.family]
+        preset = max(related, key=lambda recipe: bool(recipe.init)).name if related else None  # one for fine-tuning
     recipe = networks.preset(preset or networks.DEFAULT_PRESETS[dataset.kind])
-    recipe = networks.varied(recipe, epochs=epochs or recipe.epochs, init=init)
+    recipe = networks.varied(
+        recipe, epochs=epochs or recipe.epochs, init=init or recipe.init, freeze=freeze or recipe.freeze
+    )
     config = plan_run(recipe, dataset, split, fold, seed)
     if non_commercial:
         config = config.model_copy(update={"terms": "non-commercial"})

@@ -42,7 +42,7 @@ class Calibration:
         right = logits.argmax(1) == targets
         is_telling = are_strangers and int(right.sum()) >= _ENOUGH_STRANGERS
         # Familiar signers, or too few, can show that a model is overconfident, but not that it may be bolder.
-        candidates = torch.logspace(-0.7 if is_telling else 0, 1.3, 60)
+        candidates = torch.logspace(-0.7 if is_telling else math.log10(rule.temperature), 1.3, 60)
         temperature = min(candidates, key=lambda t: float(cross_entropy(logits / t, targets, label_smoothing=0.002)))
         threshold = self.threshold
         if len(ood_scores := ood_scores[right & ood_scores.isfinite()]):
@@ -57,7 +57,7 @@ def summarise(descriptors: Tensor, targets: Tensor, classes: int, rule: Declinin
     # One trait settles less the more signs there are. This fits the disagreement on strangers with 3, 6 and 80 words.
     usual_disagreement = math.sqrt(0.35 + 0.2 * math.log(classes))
     threshold = usual_disagreement / rule.even_chance if rule.ood_score == "disagreement" else rule.least_distance
-    calibration = Calibration(torch.tensor(1.0), torch.tensor(threshold), centre, prototypes)
+    calibration = Calibration(torch.tensor(rule.temperature), torch.tensor(threshold), centre, prototypes)
     for target in targets.unique():
         members = calibration.normalised(descriptors[targets == target])
         centres = _cluster(members, min(prototypes.shape[1], -(-len(members) // 4)))
@@ -68,8 +68,11 @@ def summarise(descriptors: Tensor, targets: Tensor, classes: int, rule: Declinin
 def _cluster(members: Tensor, count: int) -> Tensor:
     """k-means in which each member joins by whichever of its alternatives is nearest."""
     centres = members[torch.linspace(0, len(members) - 1, count).long(), 0]
+    nearest = torch.empty(0, dtype=torch.long)
     for _ in range(10):
-        nearest = torch.cdist(members, centres[None]).flatten(1).argmin(1)
+        before, nearest = nearest, torch.cdist(members, centres[None]).flatten(1).argmin(1)
+        if nearest.equal(before):
+            break
         chosen, groups = members[torch.arange(len(members)), nearest // len(centres)], nearest % len(centres)
         centres = torch.stack([chosen[groups == group].mean(0) for group in groups.unique()])
     return centres

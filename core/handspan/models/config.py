@@ -29,6 +29,7 @@ class RunConfig(Schema):
     family_origin: str = ""  # the package or file of a family that is not ours
     family_version: str = ""  # a digest of its code
     labels: list[str]
+    vocabulary: list[str] | None = None  # the only labels that it names; the others serve to decline
     dataset: str
     dataset_version: dict[str, Any]
     dataset_fingerprint: str
@@ -46,6 +47,10 @@ class RunConfig(Schema):
     @property
     def task(self) -> Task:
         return self.recipe.task
+
+    @property
+    def named_labels(self) -> list[str]:
+        return self.labels if self.vocabulary is None else self.vocabulary
 
     @property
     def name(self) -> str:

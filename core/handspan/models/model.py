@@ -1,7 +1,8 @@
 """A trained network with its labels and calibration: what a finished run's folder holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from handspan.models.config import WEIGHTS, RunConfig, read_config
 from handspan.models.migration import RENAMED_TENSORS
 from handspan.models.provenance import Provenance
 from handspan.models.weights import read_tensors, under, write_tensors
+from handspan.models.word_choice import WordChoice
 from handspan.networks import build_network, family
 from handspan.networks.base import Network
-from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns
+from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns, SharingSigns
 
 
 class Outputs(NamedTuple):
@@ -28,8 +30,9 @@ class Outputs(NamedTuple):
 
 
 class Scores(NamedTuple):
-    logits: Tensor
-    probabilities: Tensor  # calibrated; for an unfamiliar sign they add up to less than 1
+    logits: Tensor  # (batch, labels)
+    # Calibrated, and low for an unfamiliar sign. Words that share a sign each have the whole of its probability.
+    probabilities: Tensor
     is_known: Tensor
     descriptors: Tensor  # (batch, alternatives, size), in the space of the calibration's prototypes
 
@@ -64,7 +67,17 @@ class Model:
 
     @property
     def labels(self) -> list[str]:
-        return self.config.labels
+        return self.config.named_labels
+
+    @cached_property
+    def choice(self) -> WordChoice:
+        labels, network = self.config.labels, self.network
+        signs = network.signs.cpu() if isinstance(network, SharingSigns) else torch.arange(len(labels))
+        return WordChoice.of(labels, self.labels, signs, self.config.task.declining.outside_odds)
+
+    def limited_to(self, labels: Sequence[str]) -> "Model":
+        """With the same weights, naming only these of its labels."""
+        return replace(self, config=self.config.model_copy(update={"vocabulary": list(labels)}))
 
     @property
     def device(self) -> torch.device:
@@ -76,12 +89,17 @@ class Model:
     def judge(self, outputs: Outputs) -> Scores:
         descriptors, ood_scores = self._compared(outputs)
         rule, threshold = self.config.task.declining, self.calibration.threshold
-        shares = (outputs.logits / self.calibration.temperature).softmax(1)
+        logits, shares = outputs.logits, outputs.logits / self.calibration.temperature
+        is_known = (ood_scores <= threshold) & (outputs.non_sign < rule.non_sign_threshold)
+        if self.config.vocabulary is None and not isinstance(self.network, SharingSigns):
+            shares = shares.softmax(1)
+        else:
+            logits, (shares, inside) = logits[:, self.choice.named], self.choice.shares(shares)
+            is_known = is_known & (inside >= rule.least_inside)
         # An unfamiliar sign is also a close call between classes, so of the two doubts only the greater holds.
         ceiling = known_probability(ood_scores / threshold, rule).minimum(1 - outputs.non_sign)
-        probabilities = shares * (ceiling / shares.amax(1)).clamp(max=1)[:, None]
-        is_known = (ood_scores <= threshold) & (outputs.non_sign < rule.non_sign_threshold)
-        return Scores(outputs.logits, probabilities, is_known, descriptors)
+        probabilities = shares * (ceiling / (shares.amax(1) + 1e-30)).clamp(max=1)[:, None] if self.labels else shares
+        return Scores(logits, probabilities, is_known, descriptors)
 
     def calibrated_on(self, batches: Iterable[Tensor], targets: Tensor, are_strangers: bool) -> "Model":
         outputs, rule = run_network(self.network, batches), self.config.task.declining
@@ -91,7 +109,7 @@ class Model:
         return replace(self, calibration=measured)
 
     def _compared(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
-        """Each sample in the space of the prototypes, and its OOD score for the class that it is taken for."""
+        """Each sample in the space of the prototypes, and its OOD score for the class that it is most like."""
         descriptors = self.calibration.normalised(outputs.descriptors)
         if self.config.task.declining.ood_score == "disagreement":
             return descriptors, outputs.disagreement
@@ -99,7 +117,10 @@ class Model:
 
     def save(self, path: Path) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}
-        write_tensors(path, self.network.state_dict(prefix="network.") | calibration | self.trained_on.tensors)
+        tensors = self.network.state_dict(prefix="network.") | calibration
+        if self.config.recipe.half_precision:
+            tensors |= {name: x.half() for name, x in tensors.items() if x.is_floating_point() and x.dim() > 1}
+        write_tensors(path, tensors | self.trained_on.tensors)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> "Model":
@@ -109,7 +130,9 @@ class Model:
         try:
             network = build_network(config.recipe, len(config.labels))
             network.load_state_dict(under("network.", tensors))
-            calibration = Calibration(**under("calibration.", tensors))
+            calibration = Calibration(**{name: x.float() for name, x in under("calibration.", tensors).items()})
+            if not set(config.named_labels) <= set(config.labels):
+                raise HandspanError(f"The vocabulary in {folder}'s config.json has words that are not in its labels.")
             with exclusive(torch.device(device)):
                 network.to(device).eval()
             return cls(config, network, calibration, Provenance.among(tensors))

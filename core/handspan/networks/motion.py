@@ -16,9 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handspan.landmarks import Landmarks
-from handspan.landmarks.activity import body_frame, frames_at, noses, raised_hands, signing_part
+from handspan.landmarks.activity import body_frame, frames_at, noses, signing_part
 from handspan.landmarks.mending import mended
-from handspan.landmarks.points import HAND_POINTS, both_hands
+from handspan.landmarks.points import HAND_POINTS
 from handspan.landmarks.skeleton import ELBOWS
 from handspan.networks.base import Network
 from handspan.networks.clip_geometry import (
@@ -35,9 +35,10 @@ from handspan.networks.clip_geometry import (
     palm_centres,
     traits,
 )
+from handspan.networks.clip_sampling import sampled_hands
 from handspan.networks.geometry import chance, noise
 from handspan.networks.non_sign_clips import non_sign_clips
-from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns
+from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns, Summarising
 from handspan.networks.recipes import ROBUST_TRAINING
 from handspan.networks.registry import register_family, register_preset
 from handspan.networks.tasks import MOVING_SIGNS, Declining
@@ -45,7 +46,6 @@ from handspan.validation import Schema, Share
 
 MOMENTS = 48  # in an input; the network reads a quarter of them
 _STEPS = 12
-_LONGEST_GAP_SECONDS = 0.4
 _LOW_HAND = 0.6  # shoulder widths below the shoulders
 _SCRATCH = 0.25  # of a clip, spent on the nose
 _SPECIALITIES = (HANDSHAPE, ORIENTATION, LOCATION, MOVEMENT)
@@ -58,7 +58,7 @@ class MotionSettings(Schema):
 
 
 @register_family("motion")
-class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns):
+class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns, Summarising):
     task = MOVING_SIGNS.model_copy(update={"declining": Declining(ood_score="disagreement")})
     Settings = MotionSettings
     head: "_Vote"
@@ -79,18 +79,10 @@ class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns):
     def prepare(self, landmarks: Landmarks) -> np.ndarray:
         sign = signing_part(mended(landmarks))
         origin, width = body_frame(sign)
-        shares = np.linspace(0, 1, MOMENTS)
-        moments = sign.times[0] + shares * (sign.times[-1] - sign.times[0])
-        hands, raised = both_hands(sign.points)[..., :3], raised_hands(sign.points)
-        if not raised.any():
-            raised = ~np.isnan(hands[:, :, 0, 0])
-        frames = frames_at(sign.times, shares)
-        elbows, nose = sign.pose[frames][:, ELBOWS, :2] - origin, noses(sign.points[frames]) - origin
-        inputs = np.zeros((MOMENTS, 2, HAND_POINTS + 2, 4), np.float32)
-        for side in (0, 1):
-            if len(times := sign.times[raised[:, side]]):
-                inputs[:, side, :HAND_POINTS] = _resampled(hands[raised[:, side], side] - [*origin, 0], times, moments)
-            inputs[:, side, ELBOW_POINT, :2], inputs[:, side, NOSE_POINT, :2] = elbows[:, side], nose
+        frames = frames_at(sign.times, np.linspace(0, 1, MOMENTS))
+        inputs = np.pad(sampled_hands(sign, origin, MOMENTS), ((0, 0), (0, 0), (0, 2), (0, 0)))
+        inputs[:, :, ELBOW_POINT, :2] = sign.pose[frames][:, ELBOWS, :2] - origin
+        inputs[:, :, NOSE_POINT, :2] = noses(sign.points[frames])[:, None] - origin
         inputs[..., :3] /= width
         # Without a face, as in some landmark files, the nose is where it usually is.
         inputs[:, :, NOSE_POINT, 1] = np.nan_to_num(inputs[:, :, NOSE_POINT, 1], nan=-0.65)
@@ -167,17 +159,6 @@ class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns):
         groups = logits[: self.head.voters, :, : self.classes], logits[self.head.voters :]
         voters, specialists = (-group.log_softmax(2).mean(0).gather(1, named[:, None])[:, 0] for group in groups)
         return ((voters + specialists) / 2).sqrt()
-
-
-def _resampled(hand: np.ndarray, times: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """(moments, 21, xyz and whether it is there). Short gaps are bridged, as when a fast hand blurs."""
-    position = np.interp(moments, times, np.arange(len(times)))
-    before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
-    share = (position - before)[:, None, None]
-    is_bridged = (before != after) & (times[after] - times[before] < _LONGEST_GAP_SECONDS)
-    is_there = is_bridged | (np.minimum(abs(times[before] - moments), abs(times[after] - moments)) < 0.04)
-    flags = np.broadcast_to(is_there[:, None, None], (len(moments), HAND_POINTS, 1))
-    return np.concatenate([hand[before] * (1 - share) + hand[after] * share, flags], -1)
 
 
 def _random_turn(like: Tensor) -> Tensor:

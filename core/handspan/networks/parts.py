@@ -35,8 +35,18 @@ class LearningNonSigns:
     def non_sign_probability(self, inputs: Tensor, logits: Tensor) -> Tensor:
         return logits.softmax(1)[:, -1]
 
+
+class Summarising:
     def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor) -> None:
-        """After training: keep what declining must know of the training part, and its weights do not say."""
+        """After training: keep what it must know of the training part, and training has not put in its weights."""
+        raise NotImplementedError
+
+
+class SharingSigns:
+    @property
+    def signs(self) -> Tensor:
+        """(classes,): the same number for words that are made with one sign."""
+        raise NotImplementedError
 
 
 class Ensemble:

@@ -17,21 +17,25 @@ class Recipe(Schema):
     task: Task
     settings: dict[str, Any] = Field(default_factory=dict)
     init: str = ""  # a model or a checkpoint to start from
+    freeze: bool = False  # train only the output layer, and leave the rest as `init` has it
     epochs: PositiveInt = 300
     batch_size: int = Field(default=128, ge=2)
-    optimizer: Annotated[Literal["sgd", "adam", "adamw"], AnyCase] = "adam"
+    optimizer: Annotated[Literal["sgd", "adam", "adamw", "muon"], AnyCase] = "adam"
     learning_rate: PositiveFloat = 1e-3
     momentum: Share = 0.0
     weight_decay: NonNegativeFloat = 0.0
     schedule: Annotated[Literal["constant", "cosine", "plateau", "inverse"], AnyCase] = "constant"
     gradient_clip: NonNegativeFloat = 0.0
     label_smoothing: Share = 0.0
+    logit_margin: NonNegativeFloat = 0.0  # by which the right class must win
+    twin_weight: Share = 0.0  # as a target, of another label that one of the class's takes is also filed under
     augment: bool = False
     balanced: bool = False  # draw signs and signers evenly, however many samples each has
     draws_per_sign: NonNegativeInt = 0  # in an epoch of balanced draws; 0 means the size of the dataset
     label_weights: dict[str, PositiveFloat] = Field(default_factory=dict)  # in balanced draws; others have 1
     validation_share: Share = 0.1
     refit: bool = False  # after calibrating on the validation part, train again with it included
+    half_precision: bool = False  # save the weights as float16
 
 
 def varied(recipe: Recipe, **changes: Any) -> Recipe:

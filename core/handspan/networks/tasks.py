@@ -81,6 +81,10 @@ class Declining(Schema):
     even_chance: PositiveFloat = 0.72  # at this share of the threshold, a sign is as likely unknown as read correctly
     steepness: PositiveFloat = 3.2
     non_sign_threshold: float = 0.8  # for the network's own "none of these", if it has one
+    temperature: PositiveFloat = 1.0  # of the probabilities, unless a validation part measures a better one
+    # With a vocabulary, the model's other signs are examples of "none of these".
+    outside_odds: PositiveFloat = 2.0  # against a sign being in it, before it is seen
+    least_inside: Share = 0.2  # a sign is declined if it is less likely than this to be in it
 
 
 class FewShotMatching(Schema):

@@ -16,6 +16,7 @@ from handspan.models.model import Model
 from handspan.networks.hand_geometry import describe_hands
 from handspan.recognition.few_shot import FewShot
 from handspan.recognition.results import Guess
+from handspan.vocabulary import matching_labels
 
 MAX_TAUGHT_EXAMPLES, MAX_TAUGHT_FRAMES = 500, 9000
 
@@ -30,6 +31,16 @@ class Classifier:
     @property
     def labels(self) -> list[str]:
         return list(dict.fromkeys([*self.model.labels, *(example.label for example in self.examples)]))
+
+    def same_sign(self, label: str) -> list[str]:
+        """The other words that are made with this word's sign."""
+        return list(self.model.choice.same_sign.get(label, ()))
+
+    def limited_to(self, words: Sequence[str]) -> "Classifier":
+        """One that names only these words, and whatever it is taught later."""
+        wanted = set(matching_labels(words, self.labels))
+        model = self.model.limited_to([label for label in self.model.labels if label in wanted])
+        return Classifier(model, [example for example in self.examples if example.label in wanted])
 
     def usable_points(self, points: Points) -> Points:
         """What this model reads of a whole body's points, which an app has tracked on its own device."""
@@ -61,7 +72,7 @@ class Classifier:
         spellings = {identity(label): label for label in self.labels}
         accepted = []
         for label, landmarks in examples:
-            self._check(landmarks)
+            self.check_readable(landmarks)
             label = spellings.setdefault(identity(label), checked_label(label))
             accepted.append(Example(label, signing_part(landmarks) if landmarks.scope == "body" else landmarks))
         if len(self.examples) + len(accepted) > MAX_TAUGHT_EXAMPLES:
@@ -81,7 +92,7 @@ class Classifier:
         if self.input.pixels:
             raise HandspanError("This model reads pixels, and taught signs hold none; choose a landmark model.")
 
-    def _check(self, landmarks: Landmarks) -> None:
+    def check_readable(self, landmarks: Landmarks) -> None:
         self.check_teachable()
         if landmarks.scope != self.input.points:
             needs = (
@@ -106,4 +117,5 @@ class Classifier:
     def _scored(self, inputs: list[np.ndarray]) -> list[Guess]:
         scores = self.model.score([torch.from_numpy(np.stack(inputs))])
         rows = zip(scores.probabilities.tolist(), scores.is_known.tolist(), scores.descriptors.numpy(), strict=True)
-        return [Guess(dict(zip(self.model.labels, p, strict=True)), known, vector) for p, known, vector in rows]
+        labels, same_sign = self.model.labels, self.model.choice.same_sign
+        return [Guess(dict(zip(labels, p, strict=True)), known, x, same_sign=same_sign) for p, known, x in rows]

@@ -1,5 +1,6 @@
 """Signs taught by example. Nothing is trained: a taught sign wins where its examples are the nearest thing known."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from handspan.recognition.results import Guess
 
 class FewShot:
     def __init__(self, model: Model) -> None:
-        self._classes = {label: index for index, label in enumerate(model.labels)}
+        self._classes = dict(zip(model.labels, model.choice.named.tolist(), strict=True))
         self._prototypes = model.calibration.prototypes.numpy()
         self._settings, self._rule = model.config.task.few_shot, model.config.task.declining
         self._taught: dict[str, list[np.ndarray]] = {}
@@ -48,7 +49,7 @@ class FewShot:
         chances = known_probability(ood_scores, self._rule).tolist()
         for label, share, chance in zip(distances, shares, chances, strict=True):
             probabilities[label] = probabilities.get(label, 0) + share * chance
-        return Guess(probabilities, True, guess.descriptor, is_taught=own_share < 0.5)
+        return replace(guess, probabilities=probabilities, is_known=True, is_taught=own_share < 0.5)
 
     def lookalike(self, label: str, guess: Guess) -> str | None:
         distances = self._distances(guess)

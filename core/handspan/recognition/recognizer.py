@@ -1,4 +1,5 @@
 import copy
+import statistics
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from handspan.datasets.examples import Example
 from handspan.devices import choose_device, exclusive
 from handspan.errors import HandspanError
+from handspan.labels import identity
 from handspan.landmarks import (
     DEFAULT_TRACKER,
     TRACKERS,
@@ -26,6 +28,7 @@ from handspan.recognition.classifier import Classifier
 from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Reading
 from handspan.recognition.stream import Stream
+from handspan.vocabulary import Vocabulary, read_vocabulary
 
 Source = str | Path | np.ndarray
 
@@ -33,7 +36,14 @@ Source = str | Path | np.ndarray
 class Recognizer:
     """Reads signs with one model: a bundled name, a run, a folder or a Hub id. Threads may share it."""
 
-    def __init__(self, model: str | Path = DEFAULT_MODEL, *, device: str = "auto", tracker: str | None = None) -> None:
+    def __init__(
+        self,
+        model: str | Path = DEFAULT_MODEL,
+        *,
+        device: str = "auto",
+        tracker: str | None = None,
+        vocabulary: Vocabulary | None = None,
+    ) -> None:
         self.folder = find_model(model)
         loaded = Model.load(self.folder)
         # A landmark network answers sooner on the CPU than a GPU can be asked.
@@ -43,6 +53,8 @@ class Recognizer:
         own = [name for name in loaded.config.trackers if name in TRACKERS]
         self.tracker = checked_tracker(tracker or (own[0] if len(own) == 1 else DEFAULT_TRACKER))
         self.classifier = Classifier(loaded, taught_examples(self.folder))
+        self.vocabulary: list[str] | None = None
+        self._limit(vocabulary)
 
     @property
     def labels(self) -> list[str]:
@@ -89,11 +101,29 @@ class Recognizer:
         self.classifier.teach(Example(label, sign) for sign in signs)
         return self.classifier.lookalike(label, signs)
 
-    def fork(self) -> "Recognizer":
-        """A recogniser with the same weights, which can be taught without changing this one."""
+    def embed(self, source: Source | Landmarks) -> np.ndarray:
+        """One sign's features, as a vector that lies close to those of like signs, known to the model or not."""
+        if self.task.input.pixels:
+            raise HandspanError("This model reads pixels; choose a landmark model, such as asl-dictionary, to embed.")
+        landmarks = source if isinstance(source, Landmarks) else self._landmarks(source)
+        self.classifier.check_readable(landmarks)
+        return self.classifier.read(landmarks).descriptor[0].copy()
+
+    def fork(self, vocabulary: Vocabulary | None = None) -> "Recognizer":
+        """A recogniser with the same weights, which can be taught or limited without changing this one."""
         twin = copy.copy(self)
         twin.classifier = Classifier(self.classifier.model, self.classifier.examples)
+        twin._limit(vocabulary)
         return twin
+
+    def _limit(self, vocabulary: Vocabulary | None) -> None:
+        if vocabulary is None:
+            return
+        self.vocabulary = words = read_vocabulary(vocabulary)
+        has_letters = self.task.input.span != "clip" and statistics.median(map(len, self.labels)) == 1
+        # For an alphabet, a list of words is what may be spelled, and takes no letter away.
+        if not has_letters or set(map(identity, words)) <= set(map(identity, self.labels)):
+            self.classifier = self.classifier.limited_to(words)
 
     def _open_tracker(self) -> Tracker:
         return open_tracker(self.task.input.points, self.tracker)

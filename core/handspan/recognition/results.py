@@ -1,6 +1,7 @@
 """What recognition returns."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +16,15 @@ DOUBTFUL = 0.5
 
 
 def best_five(probabilities: dict[str, float]) -> Top:
-    return sorted(probabilities.items(), key=lambda item: -item[1])[:5]
+    return heapq.nlargest(5, probabilities.items(), key=lambda item: item[1])
+
+
+class Match(NamedTuple):
+    """One sign, by its likeliest word."""
+
+    label: str
+    confidence: float
+    same_sign: tuple[str, ...]  # the other words that are made with it
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,17 @@ class Guess:
     is_known: bool
     descriptor: np.ndarray  # (alternatives, size), for comparing it with another guess
     is_taught: bool = False
+    same_sign: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def best(self, count: int = 10) -> list[Match]:
+        """The likeliest signs, each once, however many words share it."""
+        matches: list[Match] = []
+        for label in sorted(self.probabilities, key=self.probabilities.__getitem__, reverse=True):
+            if len(matches) == count:
+                break
+            if not any(label in match.same_sign for match in matches):
+                matches.append(Match(label, self.probabilities[label], self.same_sign.get(label, ())))
+        return matches
 
     @property
     def top(self) -> Top:
@@ -83,12 +103,14 @@ class Reading:
     segments: list[Segment] = field(default_factory=list)
     duration: float | None = None  # None for a picture
     points: Points | None = None  # only for a picture
+    same_sign: list[str] = field(default_factory=list)  # the other words that are made with the sign of `label`
 
     def to_json(self) -> dict[str, Any]:
         return {
             "text": self.text,
             "label": self.label,
             "confidence": round(self.confidence, 4),
+            "same_sign": self.same_sign,
             "top": [{"label": label, "p": round(p, 4)} for label, p in self.top],
             "segments": [
                 {

@@ -57,7 +57,8 @@ class Stream:
         last = self.decoder.finish()
         reading = Reading(self.text, segments=list(self.segments), duration=self._time)
         if best := max(self.segments, key=lambda segment: segment.confidence, default=None):
-            return replace(reading, label=best.label, confidence=best.confidence, top=best.top)
+            same_sign = self.classifier.same_sign(best.label)
+            return replace(reading, label=best.label, confidence=best.confidence, top=best.top, same_sign=same_sign)
         if last:
             return replace(reading, top=last.top)
         if self._sightings < min(_FEWEST_SIGHTINGS, self._frames / 2):

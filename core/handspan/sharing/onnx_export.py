@@ -21,7 +21,7 @@ from handspan.storage import write_atomically
 
 _TOLERANCE = 1e-3
 _OUTPUTS = {
-    "probabilities": "(batch, labels), calibrated; for an unfamiliar sign they add up to less than 1",
+    "probabilities": "(batch, labels), calibrated; low for an unfamiliar sign, and equal for words that share a sign",
     "is_known": "(batch,): false where the sign should be declined",
 }
 
@@ -50,15 +50,14 @@ def export_onnx(name: str | Path, out: Path) -> dict[str, Any]:
     model = Model.load(folder)
     whole, inputs = _Whole(model).eval(), _made_up_inputs(model, 5)
     about = {"labels": model.labels, "input": model.network.input_description, "outputs": _OUTPUTS}
+    with torch.no_grad():  # on other inputs than the export sees, and another number of them
+        expected = whole(inputs[2:])[0].numpy()
     proto = _exported(whole, inputs[:2])
     for key, value in about.items():
         proto.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
     content = proto.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    with torch.no_grad():  # on other inputs, and another number of them
-        difference = float(
-            np.abs(session.run(None, {"inputs": inputs[2:].numpy()})[0] - whole(inputs[2:])[0].numpy()).max()
-        )
+    difference = float(np.abs(session.run(None, {"inputs": inputs[2:].numpy()})[0] - expected).max())
     if not difference < _TOLERANCE:
         raise HandspanError(f"The export differs from torch by {difference:.1e}, so it was not written.")
     file = out if out.suffix.lower() == ".onnx" else out / "model.onnx"

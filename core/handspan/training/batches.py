@@ -15,6 +15,7 @@ from handspan.networks.parts import Augmenting, LearningNonSigns
 
 # Beyond this many, one signer's samples of one sign are mostly neighbouring frames, and add no weight.
 _USEFUL_REPEATS = 30
+_MANY_SIGNS, _MOST_REPEATS = 100, 3
 _NON_SIGN_SHARE = 0.2
 _MOST_NON_SIGNS, _NON_SIGN_VALUES = 9000, 2**24
 # Augmenting many small batches at once saves most of the time that torch spends per call.
@@ -24,7 +25,9 @@ _CHUNK_VALUES = 2**17
 def epoch_size(recipe: Recipe, samples: int, classes: int) -> int:
     if not (recipe.balanced and recipe.draws_per_sign):
         return samples
-    return max(recipe.draws_per_sign * classes, 8 * recipe.batch_size)
+    # With thousands of signs, each has few samples, and an epoch would repeat them hundreds of times.
+    wanted = min(recipe.draws_per_sign * classes, max(recipe.draws_per_sign * _MANY_SIGNS, _MOST_REPEATS * samples))
+    return max(wanted, 8 * recipe.batch_size)
 
 
 class Batches:

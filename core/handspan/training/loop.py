@@ -51,6 +51,8 @@ class Fit:
         self._precision = mixed_precision(device)
         # Time on a core, so that a run is not called slow because another ran beside it.
         self._clock = time.thread_time if device.type == "cpu" else time.monotonic
+        if objective.recipe.freeze:
+            network.requires_grad_(False).head.requires_grad_(True)
         self._optimizer = build_optimizer(network, objective.recipe)
         self.batches = objective.batches(network, train, device)
         self._validation = objective.validation_batches(network, validation, device) if validation else None
@@ -93,7 +95,8 @@ class Fit:
         return logits.detach()[0]
 
     def _train_epoch(self, epoch: int, history: History, on_step: Callable[[History], None]) -> dict[str, float]:
-        self._network.train()
+        # Frozen, batch norm must keep its statistics too.
+        (self._network.eval().head if self._recipe.freeze else self._network).train()
         tally = self._objective.tally()
         steps = len(self.batches)
         # The training loss decides on plateaus: a small validation part is flat by chance all the time.

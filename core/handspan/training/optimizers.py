@@ -5,6 +5,7 @@ import torch
 
 from handspan.networks import Recipe
 from handspan.networks.base import Network
+from handspan.training.muon import Muon
 
 _WARM_UP = 0.1
 _INVERSE_DECAY = 1e-6
@@ -17,6 +18,8 @@ def build_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     fused = all(weight.is_contiguous() for weight in weights)
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(weights, rate, recipe.momentum, weight_decay=decay, fused=fused)
+    if recipe.optimizer == "muon":
+        return Muon(network, lr=rate, weight_decay=decay, fused=fused)
     adam = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
     return adam(weights, rate, eps=1e-7, weight_decay=decay, fused=fused)  # Keras's epsilon
 

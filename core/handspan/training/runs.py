@@ -30,6 +30,8 @@ def plan_run(recipe: Recipe, dataset: Dataset, split: str | None = None, fold: i
     network, labels = family(recipe.family), objective_for(recipe, dataset).labels()
     if recipe.augment and not issubclass(network, Augmenting):
         raise HandspanError(f"The family {recipe.family} has no augmentation; set augment to false.")
+    if recipe.freeze and not recipe.init:
+        raise HandspanError("Only an encoder that has been trained can be frozen; name a model to start from (init).")
     if not dataset.is_complete:
         raise HandspanError(f"The import of {dataset.name} has not finished; repeat it, and it will resume.")
     if not 0 <= seed < 2**32:

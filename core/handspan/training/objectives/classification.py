@@ -15,15 +15,19 @@ from handspan.models.calibration import Calibration, summarise
 from handspan.models.inputs import Inputs
 from handspan.models.model import Model, run_network
 from handspan.networks.base import Network
-from handspan.networks.parts import LearningNonSigns
+from handspan.networks.parts import Summarising
 from handspan.training.batches import Batches
 from handspan.training.metrics import measure
 from handspan.training.objectives.base import Batch, Objective
+from handspan.training.soft_targets import SoftTargets
 
 _MOST_DESCRIBED = 8000
+_MOST_WAITING = 2**20  # logits
 
 
 class Classification(Objective):
+    _targets: SoftTargets | None = None
+
     def labels(self) -> list[str]:
         if (kind := self.recipe.task.input.kind) != self.dataset.kind:
             raise HandspanError(
@@ -33,6 +37,8 @@ class Classification(Objective):
 
     def batches(self, network: Network, samples: Sequence[Sample], device: torch.device) -> Batches:
         inputs = Inputs(network, self.dataset, samples, device, jitter=self.recipe.augment)
+        if self.recipe.twin_weight or self.recipe.logit_margin:
+            self._targets = SoftTargets(samples, self.dataset.labels, self.recipe.twin_weight, device)
         return Batches(network, self.recipe, inputs, inputs.targets.to(device))
 
     def validation_batches(
@@ -43,15 +49,18 @@ class Classification(Objective):
         return lambda: zip(map(network.features, inputs.in_batches()), targets, strict=True)
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        smoothing = self.recipe.label_smoothing
-        return cross_entropy(logits.flatten(0, 1), targets.repeat(len(logits)), label_smoothing=smoothing)
+        logits, targets = logits.flatten(0, 1), targets.repeat(len(logits))
+        if self._targets:
+            targets = self._targets.like(logits, targets)
+            logits = logits - self.recipe.logit_margin * targets.sign()
+        return cross_entropy(logits, targets, label_smoothing=self.recipe.label_smoothing)
 
     def tally(self) -> "_Tally":
         return _Tally()
 
     def summarise(self, network: Network, train: Sequence[Sample], device: torch.device) -> Calibration:
         inputs = Inputs(network, self.dataset, _spread(train, max(20, _MOST_DESCRIBED // network.classes)), device)
-        if isinstance(network, LearningNonSigns):
+        if isinstance(network, Summarising):
             network.fit_statistics(inputs.in_batches(), inputs.targets)
         descriptors = run_network(network, inputs.in_batches()).descriptors
         return summarise(descriptors, inputs.targets, network.classes, self.recipe.task.declining)
@@ -86,7 +95,7 @@ class _Tally:
         self._sums, self._count = torch.zeros(3), 0
 
     def add(self, logits: Tensor, targets: Tensor) -> None:
-        if len(self._waiting) == 128:
+        if len(self._waiting) >= min(128, _MOST_WAITING / logits.numel()):
             self._sum_up()
         self._waiting.append((logits, targets))
 
