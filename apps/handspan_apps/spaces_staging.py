@@ -60,6 +60,9 @@ def stage(out: Path, models: Sequence[str], docker: bool) -> None:
     if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
         raise HandspanError(f"{out} is not empty, and was not staged by Handspan; choose a new folder.")
     sources = {Path(model).resolve().name: find_model(model) for model in models}
+    for name, source in sources.items():
+        if origin := read_config(source).family_origin:
+            raise HandspanError(f"{name} needs the network family in {origin}, and a Space holds only Handspan's own.")
     with scratch_folder(out.resolve().parent) as staged:
         _copy_project(staged)
         for name, source in sources.items():
