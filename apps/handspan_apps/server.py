@@ -99,7 +99,6 @@ def _launch(
         footer_links=[],
         max_file_size=f"{limits.MAX_UPLOAD_MEGABYTES}mb",
         theme=page.theme(),
-        css_paths=_STATIC / "style.css",
         favicon_path=_STATIC / "icon.svg",
         ssl_keyfile=str(certificate.with_key) if certificate else None,
         ssl_certfile=str(certificate.with_key) if certificate else None,
@@ -126,6 +125,7 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
 
     from handspan_apps.demo.client import Client
     from handspan_apps.demo.live import LiveServer
+    from handspan_apps.demo.routes import routes as page_routes
 
     live = LiveServer()
     settings = f"export const IS_PUBLIC = {json.dumps(ACCESS.is_public)};\n"
@@ -134,6 +134,7 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
         WebSocketRoute("/handspan/live", live.endpoint(lambda socket: Client(models))),
         Route("/handspan/live", lambda request: PlainTextResponse(no_upgrade, 426)),
         Route("/handspan/settings.js", lambda request: Response(settings, media_type="text/javascript")),
+        *page_routes(models),
         Mount("/handspan/static", StaticFiles(directory=_STATIC)),
         Route("/dashboard", lambda request: RedirectResponse("/dashboard/")),
     ]

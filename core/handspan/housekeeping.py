@@ -13,7 +13,7 @@ from handspan.datasets.former_names import add_former_name, former_names, once_c
 from handspan.datasets.writer import writable_folder, write_lock
 from handspan.errors import HandspanError
 from handspan.labels import identity, tidy
-from handspan.models.catalog import EXAMPLES
+from handspan.models.catalog import EXAMPLES, REFERENCES
 from handspan.models.config import CONFIG, RESULT, RunConfig, read_config
 from handspan.models.privacy import without_signers
 from handspan.processes import is_owned
@@ -59,7 +59,8 @@ def erase(dataset: Dataset, ids: Iterable[int]) -> Erased:
     _forget_names(trained, erase_samples(dataset, ids))
     _forget_imports(dataset.folder)
     for folder in learners:
-        (folder / EXAMPLES).unlink(missing_ok=True)  # they may be those very samples
+        for file in (REFERENCES, EXAMPLES):  # they were made from those samples
+            (folder / file).unlink(missing_ok=True)
     return Erased(len(ids), [folder.name for folder in learners])
 
 

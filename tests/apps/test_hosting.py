@@ -70,7 +70,7 @@ def test_behind_nginx(real, david_camera, tmp_path):
             part(page, "stop").click()
             expect(serving.upload(page, real.photos("rahman", "W")[0]).locator(".hs-result")).to_have_text("W")
         with nginx(tmp_path, outer, documented.replace("7860", str(inner))):
-            page.get_by_role("tab", name="Camera").click()
+            page.get_by_role("tab", name="Read").click()
             page.evaluate(f"() => {{ {_COUNT_FRAMES} }}")
             part(page, "start").click()
             page.wait_for_function("framesRead > 5")

@@ -8,8 +8,7 @@ from handspan.datasets import open_dataset
 from handspan.datasets.examples import examples_from_json, examples_to_json
 from handspan.datasets.importing import import_sources
 from handspan.landmarks import Landmarks
-from handspan.learning.practice import Practice
-from handspan.models.publishing import publish, stored_examples
+from handspan.models.publishing import publish
 from tests.support.made import hand, hands_of, pair
 
 
@@ -82,22 +81,3 @@ def test_any_other_json_is_refused_with_a_sentence(row):
 
     with pytest.raises(HandspanError):
         examples_from_json(json.dumps({"format": 1, "examples": [row]}))
-
-
-def test_practice_scores_points_to_a_finger_and_asks_again(letters):
-    stream, clock = letters.stream(), iter(range(10**4))
-    practice = Practice(stream, stored_examples(letters.folder), "wy")
-
-    def show(points):
-        signed = Landmarks.from_hand(points).points[0]
-        return [practice.feed(stream.feed_points(signed, next(clock) / 30)) for _ in range(25)][-1]
-
-    advice = show(hand("V"))
-    assert (advice.finger, practice.mistaken_for, practice.target) == ("ring finger", "V", "W")
-    assert show(hand("V") * [-1, 1]).is_mirrored != advice.is_mirrored
-    for letter, then in (("W", "Y"), ("Y", "W"), ("W", None)):
-        show(hand(letter))
-        assert practice.target == then
-    assert practice.first_time == [False, True]
-    with pytest.raises(HandspanError, match="no sign for “é”"):
-        Practice(stream, [], "café")

@@ -21,7 +21,7 @@ form = AppTest.from_string(
 ).run()
 seen = {
     "read": played(models.recognizer("mine"), moving_sign(hands_of("B")[15], PATHS["down"])).text,
-    "offered": "mine" in [name for _, name in models.choices()],
+    "offered": "mine" in models.configs(),
     "exported": export_onnx("mine", Path(sys.argv[1]))["labels"] == list(PATHS),
     "form": [field.value for field in form.number_input if field.label in ("Width", "Depth")],
 }

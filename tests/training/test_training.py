@@ -7,7 +7,8 @@ from sklearn import metrics
 from handspan import HandspanError, Recognizer
 from handspan.datasets import Sample
 from handspan.models.model import Model
-from handspan.models.publishing import publish, stored_examples
+from handspan.models.publishing import publish
+from handspan.models.references import stored_references
 from handspan.networks import preset, varied
 from handspan.training import loop, trainer
 from handspan.training.metrics import measure
@@ -132,8 +133,7 @@ def test_each_clip_family_learns_and_reads_a_video(clips, karsl_copy, name, chan
 def test_a_published_model_carries_examples_and_no_path(clips, home):
     finished = run("motion", clips, "all", epochs=1, members=1, validation_share=0)
     folder = publish(finished.folder, "كلمات")
-    assert [example.label for example in stored_examples(folder)] == clips.labels
-    assert all(np.isnan(example.landmarks.face).all() for example in stored_examples(folder))
+    assert list(stored_references(folder)) == clips.labels
     assert str(clips.folder.parent) not in (folder / "config.json").read_text("utf-8")
     with pytest.raises(HandspanError, match="already a model"):
         publish(finished.folder, "كلمات")

@@ -44,7 +44,7 @@ def serve(
 def publish(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     name: Annotated[str, typer.Argument(help="Its name in the demo.")],
-    examples: Annotated[str | None, typer.Option(metavar="DATASET|none", help="Where its targets come from.")] = None,
+    examples: Annotated[str | None, typer.Option(metavar="DATASET|none", help="What its references average.")] = None,
     taught: Annotated[Path | None, typer.Option(help="Add the signs in this file from the demo.")] = None,
     into: Annotated[Path | None, typer.Option(help="Put it in this folder, not in the workspace.")] = None,
     as_json: AsJson = False,
@@ -54,19 +54,16 @@ def publish(
     from handspan.datasets import open_dataset
     from handspan.datasets.examples import examples_from_json
     from handspan.models import publishing
+    from handspan.models.references import computed_references
 
     recognizer = Recognizer(model, device="cpu")
     if taught:
         recognizer.classifier.teach(examples_from_json(taught.read_bytes()))
     chosen = None
     if examples:
-        chosen = (
-            []
-            if examples == "none"
-            else publishing.typical_examples(recognizer.classifier.model, open_dataset(examples))
-        )
+        chosen = {} if examples == "none" else computed_references(recognizer.classifier.model, open_dataset(examples))
     folder = publishing.publish(
-        recognizer.folder, name, examples=chosen, taught=recognizer.classifier.examples, parent=into
+        recognizer.folder, name, references=chosen, taught=recognizer.classifier.examples, parent=into
     )
     emit({"name": folder.name, "path": str(folder)}) if as_json else print(f"Published {folder.name} in {folder}.")
 

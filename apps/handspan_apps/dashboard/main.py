@@ -6,7 +6,7 @@ from importlib import import_module
 import streamlit as st
 
 from handspan_apps.access import ACCESS
-from handspan_apps.dashboard.widgets import errors_shown, is_owner, session_id
+from handspan_apps.dashboard.widgets import errors_shown, is_owner, play_figures, session_id
 
 _STYLE = """<style>
 .stMainBlockContainer { padding-top: 3rem; max-width: 1280px }
@@ -38,6 +38,7 @@ def _unlock() -> None:
 
 st.set_page_config("Handspan dashboard", layout="wide")
 st.html(_STYLE)
+play_figures()
 _pages = [st.Page(_view("compare"), title="Compare", url_path="compare", default=True)]
 for _name in ("train", "inspect", "data"):
     _pages.append(

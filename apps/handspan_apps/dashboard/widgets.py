@@ -1,7 +1,7 @@
 """Small parts that several pages share. Streamlit reads most strings as Markdown, so users' text is escaped."""
 
-import base64
 import io
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from handspan.errors import HandspanError
 from handspan.landmarks import Landmarks
 from handspan.studies.records import Study, bundled_studies, list_studies
 from handspan_apps.access import ACCESS
-from handspan_apps.drawing import skeleton_svg
+from handspan_apps.drawing import figure
 
 Choice = TypeVar("Choice")
 
@@ -76,12 +76,19 @@ def describe_study(study: Study) -> str:
     return f"{study.title} on {Path(study.dataset).name}, {counted_runs(len(study.runs))} ({origin})"
 
 
+def play_figures() -> None:
+    """Once for a page, so that its `skeleton_html` is drawn."""
+    script = '<script>import("/handspan/static/figure.js").then((module) => module.playMarkedFigures())</script>'
+    st.html(script, unsafe_allow_javascript=True)
+
+
 def skeleton_html(landmarks: Landmarks, caption: str = "") -> str:
-    svg = base64.b64encode(skeleton_svg(landmarks).encode()).decode()
-    image = f'<img src="data:image/svg+xml;base64,{svg}" alt="Skeleton" style="width: 100%">'
+    data = escape(json.dumps(figure(landmarks), separators=(",", ":")))
+    style = "width: 100%; aspect-ratio: 1; border-radius: 8px"
+    canvas = f'<canvas data-figure="{data}" role="img" aria-label="The recorded hands" style="{style}"></canvas>'
     return (
         '<figure style="margin: 0; text-align: center; font-size: '
-        f'14px">{image}<figcaption>{caption}</figcaption></figure>'
+        f'14px">{canvas}<figcaption>{caption}</figcaption></figure>'
     )
 
 

@@ -1,5 +1,6 @@
-"""The demo's layout and events."""
+"""The demo: one component, which static/app.js runs, and the event that reads its uploads."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +9,24 @@ from gradio.blocks import Block
 
 from handspan.datasets.examples import examples_from_json
 from handspan.errors import HandspanError
+from handspan.learning.look_up import sign_in_video
+from handspan.learning.signs import Signs
+from handspan.validation import validated
 from handspan_apps import limits
 from handspan_apps.demo import views
+from handspan_apps.demo.cards import look_up
+from handspan_apps.demo.messages import Choice
 from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.demo.uploads import Uploads, read_upload
 
 _STATIC = Path(__file__).parent / "static"
-_HEADER = """<header class="hs-header"><img src="/handspan/static/icon.svg" alt="">
-<div><h1>Handspan</h1><p>Reads fingerspelling and single signs. It is not an interpreter.</p></div>
-<a class="hs-button" href="/dashboard/" target="_self">Dashboard</a></header>"""
-_UPLOAD_HINT = (
-    f"A JPEG, PNG, WebP or HEIC picture, or a video of up to {limits.MAX_VIDEO_MINUTES} minutes and "
-    f"{limits.MAX_UPLOAD_MEGABYTES} MB. It is deleted as soon as it has been read."
-)
+
+
+class _Upload(Choice):
+    id: int  # for the answer to carry
+    path: str
+    taught: str = ""
+    look_up: bool = False
 
 
 def theme() -> gr.Theme:
@@ -49,65 +55,52 @@ def _refuse_remote_files() -> None:
 def build(models: ModelCache, uploads: Uploads) -> gr.Blocks:
     _refuse_remote_files()
 
-    def offer(request: gr.Request) -> gr.Dropdown:
-        choices, asked = models.choices(), request.query_params.get("model")
-        return gr.Dropdown(choices, value=asked if any(name == asked for _, name in choices) else models.default)
-
-    def recognize(file: str | None, model: str, taught: str) -> tuple[str, None]:
+    def read(event: gr.EventData) -> str:
         try:
-            with uploads.claimed(file or "") as path:
-                recognizer = models.recognizer(str(model))
-                if taught:
-                    scope = recognizer.task.input.points
-                    usable = [example for example in examples_from_json(taught) if example.landmarks.scope == scope]
-                    recognizer.classifier.teach([] if recognizer.task.input.pixels else usable)
-                return views.reading_html(read_upload(recognizer, path), path), None
+            asked = validated(_Upload, event._data)
         except HandspanError as error:
-            return views.notice(str(error), "error"), None
-
-    def chart(model: str) -> str:
+            raise gr.Error(str(error), print_exception=False) from error
         try:
-            return views.chart_html(models.recognizer(str(model)), models.examples(str(model)))
+            with uploads.claimed(asked.path) as file:
+                answer = _answer(models.signs(asked.model, asked.vocabulary), asked, file)
         except HandspanError as error:
-            return views.notice(str(error), "error")
+            answer = {"error": str(error)}
+        return json.dumps({"id": asked.id, **answer})
 
     with gr.Blocks(title="Handspan", analytics_enabled=False) as demo:
-        with gr.Row(elem_classes="hs-top-row"):
-            gr.HTML(_HEADER, apply_default_css=False, elem_id="header")
-            model = gr.Dropdown(
-                models.choices(),
-                value=models.default,
-                label="Model",
-                filterable=False,
-                container=False,
-                elem_id="model",
-            )
-        with gr.Tab("Camera"):
-            gr.HTML(
-                html_template=(_STATIC / "live.html").read_text("utf-8"),
-                js_on_load="import('/handspan/static/live.js').then(live => live.mount(element))",
-                apply_default_css=False,
-            )
-        with gr.Tab("Upload"):
-            upload = gr.File(label="Picture or video", height=150, elem_id="upload")
-            result = gr.HTML(views.notice(_UPLOAD_HINT), apply_default_css=False, elem_id="result", min_height=80)
-            taught = gr.Textbox(visible=False)
-        with gr.Tab("Signs") as signs_tab:
-            signs = gr.HTML(apply_default_css=False, elem_id="signs")
-
-        quiet: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
-        tell_camera = "name => import('/handspan/static/live.js').then(live => live.chooseModel(name))"
-        demo.load(offer, None, model, **quiet).then(None, model, js=tell_camera)
-        model.focus(lambda: gr.Dropdown(models.choices()), None, model, **quiet)
-        model.change(None, model, js=tell_camera)
-        gr.on([signs_tab.select, model.change], chart, model, signs, **quiet)
-        upload.upload(
-            recognize,
-            [upload, model, taught],
-            [result, upload],
-            js="async (file, name) => [file, name, (await import('/handspan/static/live.js')).taughtSigns()]",
-            api_name="recognize",
-            show_progress_on=result,
+        page = gr.HTML(
+            html_template=(_STATIC / "live.html").read_text("utf-8"),
+            js_on_load="import('/handspan/static/app.js').then(app => app.mount(element, { upload, trigger }))",
+            head=_head(),
+            apply_default_css=False,
+            elem_id="app",
+        )
+        answer = gr.Textbox(visible=False)
+        reading = page.submit(
+            read,
+            None,
+            answer,
+            api_name="page_upload",
+            api_visibility="private",
+            show_progress="hidden",
+            trigger_mode="multiple",
             concurrency_limit=limits.MAX_UPLOADS_AT_ONCE,
         )
-    return demo.queue(max_size=4 * limits.MAX_VISITORS, api_open=False)
+        deliver = "answer => import('/handspan/static/upload.js').then(upload => upload.deliver(answer))"
+        reading.success(None, answer, js=deliver)
+        reading.failure(None, js=deliver)
+    return demo.queue(max_size=limits.MAX_WAITING_UPLOADS, api_open=False)
+
+
+def _head() -> str:
+    """Gradio's own way to add styles rewrites their selectors. Preloading saves a round trip for each import."""
+    modules = (f'<link rel="modulepreload" href="/handspan/static/{file.name}">' for file in _STATIC.glob("*.js"))
+    return '<link rel="stylesheet" href="/handspan/static/style.css">' + "".join(modules)
+
+
+def _answer(signs: Signs, asked: _Upload, file: Path) -> dict[str, Any]:
+    if asked.taught:
+        signs.recognizer.classifier.teach(examples_from_json(asked.taught))
+    if asked.look_up:
+        return look_up(signs, *sign_in_video(signs.recognizer, file))
+    return {"html": views.reading_html(read_upload(signs.recognizer, file), file)}

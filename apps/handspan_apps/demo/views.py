@@ -2,35 +2,35 @@
 
 import base64
 import io
-from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
 from PIL import Image
 
-from handspan import Recognizer
-from handspan.datasets.examples import Example
 from handspan.media import read_picture
 from handspan.recognition.results import DOUBTFUL, Reading, Top
 from handspan.recognition.subtitles import SUBTITLE_FORMATS, subtitles
-from handspan_apps.drawing import overlay_svg, skeleton_svg
+from handspan_apps.drawing import overlay_svg
 
 _SHOWN_SIDE = 640
-_MOST_CHART_SIGNS = 200
-
-
-def notice(text: str, kind: str = "hint") -> str:
-    return f'<p class="hs-notice hs-{kind}" role="status">{escape(text)}</p>'
 
 
 def reading_html(reading: Reading, file: Path) -> str:
-    nothing = "A hand, but no sign that this model knows" if reading.top else "No hand was found"
-    text = f'<p class="hs-result" dir="auto">{_text(reading)}</p>' if reading.text else notice(nothing)
+    text = f'<p class="hs-result" dir="auto">{_text(reading)}</p>' if reading.text else f"<p>{_why_none(reading)}</p>"
     guesses = f"<h3>{'Best' if reading.text else 'Nearest'} guesses</h3>{_bars(reading.top)}" if reading.top else ""
     if reading.duration is None:
         return f'<div class="hs-columns">{_picture(reading, file)}<div class="hs-card">{text}{guesses}</div></div>'
     extras = _timeline(reading) + _downloads(reading, file.stem) if reading.segments else ""
     return f'<div class="hs-card">{text}{extras}{guesses}</div>'
+
+
+def _why_none(reading: Reading) -> str:
+    if not reading.top:
+        return "No hand was found"
+    label, chance = reading.top[0]
+    if reading.duration is not None and chance >= DOUBTFUL:
+        return f"This looks like “<bdi>{escape(label)}</bdi>”, but it was not shown for long enough to be written"
+    return "A hand, but no sign that this model knows"
 
 
 def _text(reading: Reading) -> str:
@@ -67,7 +67,8 @@ def _timeline(reading: Reading) -> str:
     width = sum(18 + 9 * len(segment.label) for segment in reading.segments) * 1.5
     scale = f'<p class="hs-scale"><span>0 s</span><span>{length:.1f} s</span></p>'
     track = f'<div class="hs-timeline">{marks}</div>{scale}'
-    return f'<div class="hs-scroll"><div style="min-width:{width}px">{track}</div></div>'
+    scroller = 'class="hs-scroll" tabindex="0" role="group" aria-label="Timeline"'
+    return f'<div {scroller}><div style="min-width:{width}px">{track}</div></div>'
 
 
 def _downloads(reading: Reading, name: str) -> str:
@@ -83,20 +84,3 @@ def _downloads(reading: Reading, name: str) -> str:
 
 def _data(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def chart_html(recognizer: Recognizer, examples: Sequence[Example]) -> str:
-    drawn = {
-        label: skeleton_svg(landmarks, stroke=recognizer.stroke_of(label), face_right=True)
-        for label, landmarks in dict([*examples[:_MOST_CHART_SIGNS], *recognizer.classifier.examples]).items()
-    }
-    cells = "".join(
-        f'<figure>{drawn.get(label, "")}<figcaption dir="auto">{escape(label)}</figcaption></figure>'
-        for label in recognizer.labels
-    )
-    hint = (
-        "Drawn from real hands' landmarks; the thumb is orange. Either hand will do."
-        if drawn
-        else "The signs that this model knows."
-    )
-    return f'{notice(hint)}<div class="hs-chart">{cells}</div>'

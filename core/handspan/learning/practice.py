@@ -1,133 +1,108 @@
-"""Asking for signs one at a time, confirming them, and asking again for those that were missed."""
+"""Asking for a word's signs one at a time, confirming them, and saying what is off."""
 
-import random
-from collections import deque
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import numpy as np
-import torch
-
-from handspan.datasets.examples import Example
-from handspan.errors import HandspanError
-from handspan.labels import identity, tidy
-from handspan.landmarks import Landmarks, Points
+from handspan.datasets.references import Reference
+from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import hands_by_prominence, raised_hands
 from handspan.landmarks.skeleton import FINGERS
-from handspan.networks.geometry import flip_x
-from handspan.networks.hand_geometry import finger_shapes
-from handspan.recognition.results import Segment, Status
+from handspan.learning.advice import fault_in, finger_errors
+from handspan.learning.signs import Signs
+from handspan.recognition.results import Guess, Status
 from handspan.recognition.stream import Stream
 
-ROUND_SIGNS = 10
-MAX_WORD_SIGNS = 40
 _NOTICEABLY_OFF = 0.25
-
-
-class Advice(NamedTuple):
-    is_mirrored: bool  # the target must be flipped to be on the learner's side
-    finger: str | None = None  # the one that is furthest off
+# Whatever begins this soon after a sign is asked for was already under way, and is no mistake.
+_READY_SECONDS = 0.5
+# On the way to a letter the hand passes through others, so a wrong one must be held for this long.
+_MEANT_SECONDS = 0.6
+_SAME_START_SECONDS = 0.08  # revising a word may move the start of a letter by this much
 
 
 class Practice:
-    def __init__(self, stream: Stream, examples: Sequence[Example], word: str = "") -> None:
-        """Spell `word`, or, without one, go through a random round of the model's signs."""
-        labels = stream.classifier.labels
-        self._stream, self._stroke_starts = stream, stream.classifier.model.config.task.decoder.stroke_starts
-        self._examples = dict([*examples, *stream.classifier.examples])
-        self.signs = _spelled(word, labels) if word.strip() else random.sample(labels, min(ROUND_SIGNS, len(labels)))
-        self.first_time: list[bool] = []  # for each sign so far, whether it was right at the first try
-        self.mistaken_for: str | None = None
-        self.matches = 0
-        self._again: deque[str] = deque()
-        self._judged = self._last_segment()
-        self._is_mirrored = False
+    """One for a whole lesson, so that a letter held from one word into the next is not counted twice."""
+
+    def __init__(self, stream: Stream, signs: Signs) -> None:
+        self.is_left_handed = False
+        self._stream, self._signs = stream, signs
+        self._used_until = -math.inf  # segments that start before this have been counted
+        self.ask([])
+
+    def ask(self, labels: Sequence[str]) -> None:
+        self.labels = list(labels)
+        self.missed: set[int] = set()
+        self._move_to(0)
 
     @property
     def target(self) -> str | None:
-        """None when all is done."""
-        if len(self.first_time) < len(self.signs):
-            return self.signs[len(self.first_time)]
-        return self._again[0] if self._again else None
+        """None when the word is done."""
+        return self.labels[self.position] if self.position < len(self.labels) else None
 
-    @property
-    def example(self) -> Landmarks | None:
-        return self._examples.get(self.target or "")
-
-    @property
-    def to_repeat(self) -> list[str]:
-        return list(self._again)
-
-    def feed(self, status: Status) -> Advice:
+    def feed(self, status: Status, time: float) -> None:
         """Call after each frame of the stream."""
-        written = self._last_segment()
-        if self.target and written and written != self._judged:
-            self._judged, label = written, written[1]
-            if label == self.target:
-                self.matches += 1
-                self._advance(is_right=self.mistaken_for is None)
-            elif label.upper() != self._stroke_starts.get(self.target.upper()):  # a J begins as an I
-                self.mistaken_for = label
-        return self._advise(status)
+        self._asked_at = min(self._asked_at, time)
+        if self.target is None:
+            return
+        if not self._signs.are_moving:
+            self._advise_on_hand(status)
+            self._judge_letters(status, time)
+        elif status.sign and status.guess:
+            self._judge_word(status.sign, status.guess, time)
 
-    def skip(self) -> None:
-        if self.target:
-            self._advance(is_right=False)
+    def _move_to(self, position: int) -> None:
+        self.position = position
+        self.references: list[Reference] = self._signs.variants(self.target) if self.target else []
+        self.advice, self._mistaken_for = "", ""
+        self.finger: int | None = None  # the one that is furthest off, from the thumb
+        self._asked_at = self._wrong_since = math.inf
 
-    def _last_segment(self) -> tuple[int, str] | None:
-        segments: list[Segment] = self._stream.segments
-        return (len(segments), segments[-1].label) if segments else None
+    def _judge_letters(self, status: Status, time: float) -> None:
+        shown = status.guess.label if status.guess else None
+        recent = self._stream.segments[-len(self.labels) - 1 :]
+        for segment in recent:
+            is_held = segment is recent[-1] and segment.label == shown
+            is_current = is_held or segment.end > self._asked_at - _READY_SECONDS
+            if segment.start > self._used_until and is_current and segment.label == self.target:
+                self._used_until = segment.start + _SAME_START_SECONDS
+                self._move_to(self.position + 1)
+                self._asked_at = time
+        first_shape = self._signs.recognizer.task.decoder.stroke_starts.get((self.target or "").upper())
+        last = recent[-1] if recent else None
+        is_attempt = last and last.start > max(self._used_until, self._asked_at + _READY_SECONDS)
+        if not (self.target and last and is_attempt and last.label == shown != first_shape):
+            self._wrong_since = math.inf
+            return
+        self._wrong_since = min(self._wrong_since, time)
+        if time - self._wrong_since >= _MEANT_SECONDS:
+            self.missed.add(self.position)
+            self._mistaken_for = f"That was “{shown}”. "
 
-    def _advance(self, is_right: bool) -> None:
+    def _advise_on_hand(self, status: Status) -> None:
+        self.finger = None
+        if status.guess and self.references:
+            hand = hands_by_prominence(status.points)[0] if status.hand is None else status.hand
+            errors = finger_errors(hand, self.references[0].hands[0, 1])
+            totals = errors.sum(1)
+            # Only a clear difference turns the target, or it would flicker.
+            if totals[int(not self.is_left_handed)] < 0.8 * totals[int(self.is_left_handed)]:
+                self.is_left_handed = not self.is_left_handed
+            own = errors[int(self.is_left_handed)]
+            if status.guess.label != self.target and own.max() > _NOTICEABLY_OFF:
+                self.finger = int(own.argmax())
+        check = "" if self.finger is None else f"Check your {list(FINGERS)[self.finger]}."
+        self.advice = f"{self._mistaken_for}{check}".strip()
+
+    def _judge_word(self, sign: Landmarks, guess: Guess, time: float) -> None:
         assert self.target
-        if len(self.first_time) == len(self.signs):
-            self._again.popleft()
-        else:
-            if not is_right and self.target not in self._again:
-                self._again.append(self.target)
-            self.first_time.append(is_right)
-        self.mistaken_for = None
-
-    def _advise(self, status: Status) -> Advice:
-        example = self.example
-        if example is None:
-            return Advice(False)
-        if example.scope == "body":
-            theirs, shown = raised_hands(status.points), raised_hands(example.points).sum(0)
-            if theirs.sum() == 1:
-                self._is_mirrored = bool(theirs.argmax() != shown.argmax())
-            return Advice(self._is_mirrored)
-        if status.guess is None:
-            return Advice(self._is_mirrored)
-        hand = hands_by_prominence(status.points)[0] if status.hand is None else status.hand
-        errors = finger_errors(hand, hands_by_prominence(example.points[0])[0])
-        totals = errors.sum(1)
-        # Only a clear difference turns the target, or it would flicker.
-        if totals[int(not self._is_mirrored)] < 0.8 * totals[int(self._is_mirrored)]:
-            self._is_mirrored = not self._is_mirrored
-        own = errors[int(self._is_mirrored)]
-        is_off = status.guess.label != self.target and own.max() > _NOTICEABLY_OFF
-        return Advice(self._is_mirrored, list(FINGERS)[int(own.argmax())] if is_off else None)
-
-
-def finger_errors(hand: Points, target: Points) -> np.ndarray:
-    """(2, 5): how far each finger is from the target's, as it is and mirrored."""
-    theirs, wanted = (torch.from_numpy(np.ascontiguousarray(points[:, :2])) for points in (hand, target))
-    shapes = finger_shapes(torch.stack([theirs, wanted, flip_x(wanted)]))
-    return (shapes[1:] - shapes[0]).norm(dim=-1).numpy()
-
-
-def _spelled(word: str, labels: Sequence[str]) -> list[str]:
-    """The signs in `word`, taking the longest label that fits at each place."""
-    known = {identity(label): label for label in labels}
-    rest, signs = identity(word[:1000]), []
-    while rest := rest.lstrip():
-        match = max((label for label in known if rest.startswith(label)), key=len, default=None)
-        if match is None:
-            unknown = rest.split()[0] if max(map(len, known)) > 3 else rest[0]
-            raise HandspanError(f"This model has no sign for “{tidy(unknown)}”.")
-        signs.append(known[match])
-        rest = rest.removeprefix(match)
-    if len(signs) > MAX_WORD_SIGNS:
-        raise HandspanError(f"That is more than {MAX_WORD_SIGNS} signs; try something shorter.")
-    return signs
+        left, right = raised_hands(sign.points).sum(0)
+        if min(left, right) < max(left, right) / 3:
+            self.is_left_handed = bool(left > right)
+        if guess.label in (self.target, *self._signs.same_sign(self.target)):
+            self._move_to(self.position + 1)
+        elif time - sign.times[-1] > self._asked_at + _READY_SECONDS:
+            self.missed.add(self.position)
+            fault = fault_in(sign, self.references) if self.references else None
+            mistaken = f"That looked like “{guess.label}”. " if guess.label else ""
+            self.advice = mistaken + (fault.advice if fault else "Not quite. Watch it slowly, and try again.")
+            self.finger = fault.finger if fault else None

@@ -9,9 +9,10 @@ from handspan.errors import HandspanError
 from handspan.models.config import CONFIG, RESULT, WEIGHTS
 
 DEFAULT_MODEL = "asl-letters"
-# Optional parts of a model's folder: signs taught on top of it, a typical example of each sign, and its card.
-TAUGHT, EXAMPLES, CARD = "taught.json", "examples.json", "README.md"
-MODEL_FILES = (CONFIG, WEIGHTS, RESULT, TAUGHT, EXAMPLES, CARD)
+# Optional parts of a model's folder: signs taught on top of it, how each sign looks, and its card.
+TAUGHT, REFERENCES, CARD = "taught.json", "references.safetensors", "README.md"
+EXAMPLES = "examples.json"  # what format 1 has in place of references
+MODEL_FILES = (CONFIG, WEIGHTS, RESULT, TAUGHT, REFERENCES, EXAMPLES, CARD)
 
 
 def published_models() -> list[Path]:

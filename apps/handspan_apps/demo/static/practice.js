@@ -1,41 +1,138 @@
+// A lesson: the page keeps its order and score, and the server judges one word at a time.
+// So a lesson outlasts the camera and the connection.
 import { element, onSubmit, say } from "./dom.js";
+import { Figure } from "./figure.js";
+import { shuffled } from "./progress.js";
+import { ask } from "./requests.js";
+
+const ROUND = 10; // words, when the lesson names none
+const HINTS = {
+  handshapes: "Type words to spell, with commas between them, or leave it empty for ten of this model's handshapes.",
+  moving: "Type this model's words, with commas between them, or leave it empty for ten of them.",
+};
 
 export class Practice {
-  constructor(parts, { send, needCamera }) {
-    Object.assign(this, { parts, matches: 0 });
-    onSubmit(parts.practiceForm, () => needCamera(() => send("practise", parts.word.value)));
-    parts.skip.onclick = () => send("skip");
+  constructor(app) {
+    const { parts } = app;
+    Object.assign(this, { app, parts, figure: new Figure(parts.drawing, { isMirrored: true }), lesson: null, turn: 0 });
+    parts.word.value = app.lesson ?? "";
+    onSubmit(parts.practiceForm, () => this.begin());
+    parts.skip.onclick = () => this.advance(false, true);
+    parts.end.onclick = () => this.end();
+    parts.resume.onclick = () => app.live.withCamera(() => this.askFor());
   }
 
-  show(practice) {
-    const { parts } = this;
-    parts.exercise.hidden = !practice;
-    if (!practice) return;
-    const { signs, first_time: results, target, matches, finger } = practice;
-    if (matches > this.matches) parts.exercise.animate({ backgroundColor: ["#14b8a655", "transparent"] }, 700);
-    this.matches = matches;
-    if ("drawing" in practice) parts.drawing.innerHTML = practice.drawing; // the server's own SVG, with no labels in it
-    for (const line of parts.drawing.querySelectorAll("[data-finger]")) line.classList.toggle("hs-off", line.dataset.finger === finger);
-    const progress = JSON.stringify([signs, results]);
-    if (progress !== this.progress) {
-      this.progress = progress;
-      const state = (index) => (index < results.length ? (results[index] ? "hs-right" : "hs-missed") : index === results.length ? "hs-now" : "");
-      parts.signs.replaceChildren(...signs.map((sign, index) => element("li", sign, { className: state(index), dir: "auto" })));
+  get item() {
+    return this.lesson?.queue[0];
+  }
+
+  show() {
+    const { app } = this;
+    if (app.mode === "practise" && this.lesson?.model !== app.model.name) this.end();
+    if (!this.item) return;
+    if (app.mode !== "practise") return app.live.send("stop");
+    app.live.isReady ? this.askFor() : this.interrupt();
+  }
+
+  async begin() {
+    const { app, parts } = this, words = parts.word.value;
+    app.setLesson(words);
+    try {
+      const taught = app.teaching.signs.map(({ label }) => label);
+      const { items, problems } = await ask("lesson", { ...app.choice, words, taught });
+      if (!items.length) return app.complain(problems);
+      const queue = words.trim() ? app.progress.weakestFirst(items) : app.progress.weakestFirst(shuffled(items)).slice(0, ROUND);
+      this.lesson = { model: app.model.name, queue, total: queue.length, right: 0, among: [...new Set(queue.flatMap(({ signs }) => signs))] };
+      this.render({ position: 0, missed: [] }, "Starting the camera…");
+      this.figure.show(null);
+      parts.skip.focus({ preventScroll: true });
+      parts.tabs.scrollIntoView();
+      app.live.withCamera(() => this.askFor());
+      app.complain(problems);
+    } catch (error) {
+      app.complain(error.message);
     }
-    say(parts.target, target ?? "Done!");
-    say(parts.score, `${results.filter(Boolean).length} of ${signs.length} at the first try`);
-    say(parts.advice, advice(practice));
-    parts.skip.hidden = !target;
   }
-}
 
-function advice({ signs, first_time: results, target, mistaken_for, finger }) {
-  if (!target) return "Finished. Begin again, or try another word.";
-  const isRepeat = results.length === signs.length;
-  const isDouble = !isRepeat && signs[results.length - 1] === target;
-  return [
-    isRepeat ? "Once more, since this one was missed." : isDouble ? "Relax your hand, then make it again." : "",
-    mistaken_for ? `That was “${mistaken_for}”.` : "",
-    finger ? `Check your ${finger}.` : `Sign “${target}”.`,
-  ].join(" ").trim();
+  // Whatever the server says about an earlier turn is out of date.
+  askFor() {
+    if (!this.item || this.app.mode !== "practise") return;
+    Object.assign(this, { turn: this.turn + 1, position: 0 });
+    this.parts.resume.hidden = true;
+    this.app.live.send({ type: "practise", turn: this.turn, signs: this.item.signs, among: this.lesson.among });
+  }
+
+  interrupt() {
+    if (!this.item) return;
+    const isCameraOn = this.app.live.camera.isOn;
+    this.parts.resume.hidden = isCameraOn;
+    say(this.parts.advice, isCameraOn ? "Waiting for the server. The lesson will carry on from here." : "Paused, since the camera is off.");
+  }
+
+  hear({ type, practice }) {
+    if (type === "opened" && this.app.live.camera.isOn && !this.app.live.waiting) this.askFor();
+    if (practice?.turn !== this.turn || !this.item || this.app.mode !== "practise") return;
+    if (practice.position > this.position) this.parts.exercise.animate({ backgroundColor: ["#14b8a655", "transparent"] }, 700);
+    this.position = practice.position;
+    this.item.isMissed ||= practice.missed.length > 0;
+    if (practice.position === this.item.signs.length) return this.advance(!this.item.isMissed);
+    if ("figure" in practice) this.figure.show(practice.figure);
+    // The camera is shown as a mirror, and the target must agree with it.
+    const options = { isMirrored: !practice.is_left_handed, wrongFinger: practice.finger ?? undefined };
+    if (Object.keys(options).some((name) => options[name] !== this.figure.options[name])) this.figure.set(options);
+    this.render(practice, this.advice(practice));
+  }
+
+  // A word that was missed comes round once more, and only its first try is scored.
+  advance(isRight, isSkipped = false) {
+    const { app, lesson, parts } = this, item = lesson.queue.shift();
+    if (!item.isRepeat) {
+      app.progress.record(item.word, isRight);
+      lesson.right += isRight;
+      if (!isRight && !isSkipped) lesson.queue.push({ ...item, isRepeat: true });
+    }
+    this.figure.show(null);
+    if (this.item) {
+      this.render({ position: 0, missed: [] }, "");
+      return app.live.isReady ? this.askFor() : this.interrupt();
+    }
+    app.live.send("stop");
+    const hadFocus = parts.exercise.matches(":focus-within");
+    this.render({ position: 0, missed: [] }, "Begin again, and the weakest come first.");
+    if (hadFocus) parts.begin.focus();
+  }
+
+  end() {
+    const { app, parts } = this, hadFocus = parts.exercise.matches(":focus-within");
+    if (this.item) app.live.send("stop");
+    this.lesson = null;
+    parts.exercise.hidden = true;
+    parts.practiceForm.hidden = false;
+    say(parts.practiceHint, app.lesson ? "Press Begin, and copy each sign as it is shown." : HINTS[app.model.moves ? "moving" : "handshapes"]);
+    if (hadFocus) parts.begin.focus();
+  }
+
+  advice({ position, advice }) {
+    const { signs, isRepeat } = this.item;
+    if (advice) return advice;
+    if (position && signs[position - 1] === signs[position]) return "Slide or bounce your hand, to make it again.";
+    return `${isRepeat ? "Once more, since this was missed. " : ""}Copy it as you would in a mirror${this.app.model.moves ? ", then lower your hands" : ""}.`;
+  }
+
+  render({ position, missed }, advice) {
+    const { parts, lesson, item } = this, signs = item?.signs ?? [];
+    parts.exercise.hidden = false;
+    parts.practiceForm.hidden = Boolean(item);
+    parts.drawing.hidden = parts.exerciseActions.hidden = !item;
+    parts.drawing.ariaLabel = `How to sign ${signs[position]}`;
+    say(parts.target, signs[position] ?? "Done!");
+    say(parts.advice, advice);
+    const left = item ? `, ${lesson.queue.length} to go` : "";
+    say(parts.score, `${lesson.right} of ${lesson.total} at the first try${left}`);
+    const shown = JSON.stringify([signs, position, missed]);
+    if (shown === this.shown) return;
+    this.shown = shown;
+    const state = (index) => (index === position ? "hs-now" : index > position ? "" : missed.includes(index) ? "hs-missed" : "hs-right");
+    parts.letters.replaceChildren(...(signs.length > 1 ? signs : []).map((sign, index) => element("li", sign, { className: state(index) })));
+  }
 }

@@ -1,15 +1,21 @@
 // Palm, then thumb to little finger; drawing.py has the same.
 const COLOURS = ["#e2e8f0", "#f97316", "#14b8a6", "#3b82f6", "#a855f7", "#ec4899"];
 
+export function clearSkeleton(canvas) {
+  const pen = canvas.getContext("2d");
+  pen.resetTransform();
+  pen.clearRect(0, 0, canvas.width, canvas.height);
+}
+
 // Points are in thousandths of the picture's height. `followed` is the hand being read, if only one is.
-export function drawSkeleton(canvas, video, { lines, fingers }, { points, followed, practice }) {
+export function drawSkeleton(canvas, video, { lines }, { points, followed, practice }) {
   const [width, height] = [Math.round((720 * video.videoWidth) / (video.videoHeight || 1)), 720];
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
-  pen.reset();
+  clearSkeleton(canvas);
   pen.scale(height / 1000, height / 1000);
   pen.lineCap = pen.lineJoin = "round";
-  const wrongLine = 1 + Object.keys(fingers).indexOf(practice?.finger);
+  const wrongLine = 1 + (practice?.finger ?? -1);
   lines.forEach((line, index) => {
     const run = line.map((point) => points[point]);
     if (run.some((point) => !point)) return;

@@ -1,116 +1,168 @@
-import { chip, element, say } from "./dom.js";
+// The text so far. The server may revise its latest signs, but never anything that the visitor has edited.
+import { chip, copy, download, element, enable, onClick } from "./dom.js";
+import { thisTab } from "./memory.js";
+import { ask } from "./requests.js";
+import { speak } from "./speech.js";
 
-const SCRIPTS = { Arabic: "ar", Hebrew: "he", Cyrillic: "ru", Greek: "el", Devanagari: "hi", Thai: "th", Hangul: "ko", Hiragana: "ja", Katakana: "ja", Han: "zh" };
+const SPACE = { label: " " };
+// Reaching for Backspace lowers the hand, and that must not split the word that is being corrected.
+const JOIN_SECONDS = 4;
+const SETTLED_MS = 250;
+// A sign that is found this soon after coming back to the text was already being held.
+const ALREADY_HELD_SECONDS = 0.5;
+// Revising a word may move the start of a letter by this much.
+const SHIFT_SECONDS = 0.08;
 
-// The text so far. The server numbers its segments and may revise the latest; the visitor's edits always win.
+const isSpace = (sign) => sign?.label === " ";
+const textOf = (signs) => signs.map(({ label }) => label).join("");
+
 export class Transcript {
-  constructor(parts, complain) {
-    Object.assign(this, { parts, complain, entries: [], offset: 0, isBetweenWords: false });
-    parts.backspace.onclick = () => this.backspace();
-    parts.clear.onclick = () => this.edit(() => this.entries.forEach((entry) => (entry.isDeleted = true)));
-    parts.copy.onclick = () => this.copy();
-    parts.speak.onclick = () => this.speak();
+  constructor(app) {
+    const { parts } = app;
+    // `kept` is final, and `live` is the server's segments since then.
+    Object.assign(this, { app, parts, kept: thisTab.get("text", []), live: [], ignoredUntil: -Infinity, joinsUntil: 0 });
+    parts.space.onclick = () => this.edit((signs) => this.endWord(signs));
+    onClick(parts.backspace, () => this.backspace());
+    onClick(parts.clear, () => this.clear());
+    onClick(parts.speak, () => speak(this.text, (text) => app.complain(text)));
+    onClick(parts.saveText, () => download("handspan.txt", `${this.text}\n`));
+    onClick(parts.copy, async () => {
+      if (await copy(this.text, parts.copy)) return;
+      getSelection().selectAllChildren(parts.text);
+      app.complain("The browser would not copy it. The text is selected, so you can copy it yourself.");
+    });
     this.render();
   }
 
-  get shown() {
-    return this.entries.filter((entry) => !entry.isDeleted);
+  get signs() {
+    const signs = [...this.kept];
+    this.live.forEach((segment, index) => {
+      if (segment.starts_word && (index || !this.isJoined)) this.endWord(signs);
+      signs.push(segment);
+    });
+    return this.hasWordEnded ? this.endWord(signs) : signs;
   }
 
   get text() {
-    return this.shown.map(({ label, startsWord }) => (startsWord ? " " : "") + label).join("").trim();
+    return textOf(this.signs).trim();
   }
 
-  restart() {
-    this.entries = this.shown;
-    this.offset = this.entries.length;
+  get isShown() {
+    return ["read", "teach"].includes(this.app.mode) && !this.app.teaching.isCapturing;
   }
 
-  update({ text, between_words }) {
-    if (!text && between_words === this.isBetweenWords) return;
-    this.isBetweenWords = between_words;
-    if (!between_words && !text) this.joinsNext = false;
-    if (text) {
-      const start = this.offset + text.from;
-      const revised = text.segments.map(([label, startsWord, top, isDoubtful], index) => {
-        const before = this.entries[start + index];
-        if (before?.original === label) return Object.assign(before, { top, isDoubtful });
-        const joins = this.joinsNext && [...label].length === 1;
-        this.joinsNext = false;
-        return { label, original: label, startsWord: (startsWord || this.splitsNext) && !joins, top, isDoubtful };
-      });
-      if (revised.at(-1) !== this.entries.at(-1)) this.splitsNext = false;
-      this.entries.splice(start, Infinity, ...revised);
+  endWord(signs) {
+    if (signs.length && !isSpace(signs.at(-1))) signs.push(SPACE);
+    return signs;
+  }
+
+  show() {
+    if (!this.isShown) this.interrupt();
+  }
+
+  interrupt() {
+    this.edit(() => {});
+    this.wasAway = this.app.live.camera.isOn;
+  }
+
+  hear(message) {
+    if (message.type === "restarted") {
+      this.edit(() => {});
+      this.ignoredUntil = -Infinity;
     }
+    if (message.learned) this.wasAway = false;
+    if (message.type !== "frame") return;
+    if (!this.isShown) return void (this.wasAway = true);
+    if (this.wasAway) {
+      if (!this.app.model.moves) this.endWord(this.kept);
+      Object.assign(this, { wasAway: false, ignoredUntil: message.time + (this.app.model.moves ? 0 : ALREADY_HELD_SECONDS) });
+    }
+    const { text, between_words } = message, mayJoin = (this.time = message.time) < this.joinsUntil;
+    if (text) {
+      const fresh = text.segments.filter(({ start }) => start > this.ignoredUntil);
+      if (fresh.length && !this.live.length) Object.assign(this, { isJoined: mayJoin && !this.app.model.moves, joinsUntil: 0 });
+      this.live = [...this.live.filter(({ start }) => start < text.since), ...fresh];
+    }
+    const hasWordEnded = between_words && !mayJoin && !this.app.model.moves;
+    if (!text && hasWordEnded === this.hasWordEnded) return;
+    this.hasWordEnded = hasWordEnded;
     this.render();
   }
 
-  // Reaching for the button lowers the hand, and that must not split the word that is being corrected.
+  // Whatever is on the page becomes final, and then `change` alters it.
+  edit(change) {
+    this.kept = this.signs;
+    if (this.live.length) this.ignoredUntil = this.live.at(-1).start + SHIFT_SECONDS;
+    Object.assign(this, { live: [], hasWordEnded: false, isJoined: false });
+    change(this.kept);
+    this.render();
+  }
+
   backspace() {
-    const last = this.shown.at(-1);
-    if (!last) return;
-    this.edit(() => {
-      last.isDeleted = true;
-      this.joinsNext = !last.startsWord;
-      this.splitsNext = last.startsWord;
+    this.joinsUntil = this.time + JOIN_SECONDS;
+    this.edit((signs) => [...signs.pop().label].length > 1 && isSpace(signs.at(-1)) && signs.pop());
+  }
+
+  clear() {
+    const cleared = this.endWord(this.signs);
+    this.edit((signs) => signs.splice(0));
+    this.app.undo.offer("The text was cleared.", () => this.edit((signs) => (this.kept = [...cleared, ...signs])));
+  }
+
+  replace(start, end, labels) {
+    this.edit((signs) => signs.splice(start, end - start, ...labels));
+  }
+
+  takeWord(start, end, word) {
+    const spelled = this.signs.slice(start, end), letters = [...word].map((label) => ({ label }));
+    this.suggested = { word, words: [] };
+    this.replace(start, end, letters);
+    this.edit((signs) => this.endWord(signs));
+    this.app.undo.offer(`“${textOf(spelled)}” became “${word}”.`, () => {
+      if (this.signs[start] === letters[0]) this.replace(start, start + letters.length, spelled);
     });
   }
 
-  edit(change) {
-    change();
-    this.render();
-  }
-
   render() {
-    const { parts, text } = this;
-    const last = this.shown.at(-1);
-    this.write();
-    parts.text.classList.toggle("hs-spaced", Boolean(text) && (this.isBetweenWords || this.splitsNext) && !this.joinsNext);
-    parts.text.scrollTop = parts.text.scrollHeight;
-    for (const button of [parts.backspace, parts.clear, parts.copy, parts.speak]) button.disabled = !text;
-    const others = last?.top.map(([label]) => label).filter((label) => label !== last.label) ?? [];
+    const { parts, signs } = this;
+    const end = signs.length - isSpace(signs.at(-1)), start = signs.slice(0, end).findLastIndex(isSpace) + 1, last = signs[end - 1];
+    this.write(signs.slice(0, end));
+    parts.text.classList.toggle("hs-spaced", end < signs.length);
+    for (const button of [parts.backspace, parts.clear, parts.copy, parts.speak, parts.saveText]) enable(button, end > 0);
+    thisTab.set("text", signs.map(({ label, is_doubtful }) => ({ label, is_doubtful })));
+    const words = this.app.model.moves ? [] : this.suggestionsFor(textOf(signs.slice(start, end)));
+    const others = last?.top?.map(([label]) => label).filter((label) => label !== last.label) ?? [];
+    const offered = JSON.stringify([start, end, words, others]);
+    if (offered === this.offered) return; // or a chip would vanish under the finger that is pressing it
+    this.offered = offered;
+    const then = (action) => () => (action(), parts.text.focus());
+    parts.suggestions.replaceChildren(...words.map((word) => chip(word, then(() => this.takeWord(start, end, word)), `Change the last word to ${word}`)));
     parts.alternatives.replaceChildren(
-      ...others.map((label) => chip(label, () => this.edit(() => (last.label = label)), `Change the last sign to ${label}`)),
+      ...others.map((label) => chip(label, then(() => this.replace(end - 1, end, [{ label, top: last.top }])), `Change the last sign to ${label}`)),
     );
   }
 
-  // A doubt is marked by style alone, so it is not copied or spoken. The visitor's own choice is no doubt.
-  write() {
-    const signs = this.shown.map((entry, index) => [entry.startsWord && index ? " " : "", entry.label, entry.isDoubtful && entry.label === entry.original]);
-    const written = JSON.stringify(signs);
+  // They are asked for once the word has stood for a moment, and come with a later render.
+  suggestionsFor(word) {
+    if (word === this.suggested?.word) return this.suggested.words;
+    const asked = (this.suggested = { word, words: [] });
+    setTimeout(async () => {
+      if (asked !== this.suggested || word.length < 2) return;
+      asked.words = (await ask("suggestions", { ...this.app.choice, word }).catch(() => asked)).words;
+      this.render();
+    }, SETTLED_MS);
+    return [];
+  }
+
+  // A doubt is marked by style alone, so it is not copied or spoken.
+  write(signs) {
+    const { text } = this.parts, written = JSON.stringify(signs.map(({ label, is_doubtful }) => [label, is_doubtful]));
     if (written === this.written) return; // a screen reader announces every write
     this.written = written;
-    const nodes = signs.flatMap(([space, label, isDoubtful]) => [space, isDoubtful ? element("span", label, { className: "hs-doubt", title: "Not sure of this one" }) : label]);
-    this.parts.text.replaceChildren(...nodes.filter(Boolean));
-    this.parts.text.normalize();
-  }
-
-  async copy() {
-    try {
-      await navigator.clipboard.writeText(this.text);
-      say(this.parts.copy, "Copied");
-      setTimeout(() => say(this.parts.copy, "Copy"), 1500);
-    } catch {
-      getSelection().selectAllChildren(this.parts.text);
-      this.complain("The browser would not copy it. The text is selected, so you can copy it yourself.");
-    }
-  }
-
-  speak() {
-    // Lower case, or a name would be spelled out.
-    const speech = new SpeechSynthesisUtterance(this.text.toLowerCase());
-    const script = Object.keys(SCRIPTS).find((name) => new RegExp(`\\p{Script=${name}}`, "u").test(this.text));
-    speech.lang = SCRIPTS[script] ?? "en";
-    // Some browsers' voices send the text to a server, so only those on this device are used.
-    const voices = speechSynthesis.getVoices();
-    speech.voice = voices.find((voice) => voice.localService && voice.lang.startsWith(speech.lang)) ?? null;
-    const language = new Intl.DisplayNames("en", { type: "language" }).of(speech.lang);
-    speech.onerror = ({ error }) => error === "interrupted" || this.complain(`This device has no ${language} voice of its own.`);
-    if (voices.length && !speech.voice) return speech.onerror({});
-    speechSynthesis.cancel();
-    speechSynthesis.speak(speech);
+    const nodes = document.createDocumentFragment();
+    for (const { label, is_doubtful } of signs) nodes.append(is_doubtful ? element("span", label, { className: "hs-doubt", title: "Not sure of this one" }) : label);
+    text.replaceChildren(nodes);
+    text.normalize();
+    text.scrollTop = text.scrollHeight;
   }
 }
-
-// Browsers load their voices on the first request for them.
-globalThis.speechSynthesis?.getVoices();

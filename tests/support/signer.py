@@ -1,0 +1,89 @@
+"""A visitor who signs at the demo page with no pixels: each frame that the page sends is swapped for landmarks.
+
+Frames go one at a time, on a clock of their own, so a slow machine reads exactly what a fast one does.
+"""
+
+import numpy as np
+
+from handspan.datasets.alignment import between
+from handspan.datasets.references import Reference
+from handspan.landmarks.points import LEFT_HAND, POSE, RIGHT_HAND, is_present
+from tests.support.made import hand
+from tests.support.serving import open_page
+from tests.support.sockets import ASPECT, as_mediapipe
+
+FPS = 15
+_SCRIPT = """
+const signer = (window.signer = { queue: [], last: { landmarks: [], handedness: [] }, time: 0, waiting: 0 });
+navigator.mediaDevices.getUserMedia = async () => {
+  const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 24 });
+  setInterval(() => canvas.getContext("2d").fillRect(0, 0, 32, 24), 25);
+  return canvas.captureStream();
+};
+const { send } = WebSocket.prototype;
+function sendNext(socket) {
+  signer.last = signer.queue.shift() ?? signer.last;
+  send.call(socket, JSON.stringify({ type: "landmarks", time: (signer.time += 1 / FPS), aspect: ASPECT, result: signer.last }));
+}
+// When it has nothing more to sign, time stands still.
+setInterval(() => {
+  if (signer.waiting && !signer.isOut && signer.queue.length) (signer.isOut = true), signer.waiting--, sendNext(signer.socket);
+}, 4);
+WebSocket.prototype.send = function (data) {
+  if (typeof data === "string" || !this.url.endsWith("/handspan/live")) return send.call(this, data);
+  if (signer.socket !== this) {
+    Object.assign(signer, { socket: this, waiting: 0, isOut: false });
+    this.addEventListener("message", ({ data }) => /^{"type":"(frame|dropped)"/.test(data) && (signer.isOut = false));
+  }
+  signer.waiting++;
+};
+""".replace("FPS", str(FPS)).replace("ASPECT", str(ASPECT))
+
+
+def open_signing(chromium, url, **context):
+    page = open_page(chromium, "about:blank", **context)
+    page.add_init_script(_SCRIPT)
+    page.goto(url)
+    page.wait_for_selector(".hs-live[data-ready]")
+    return page
+
+
+def perform(page, *movements):
+    """Returns when every frame has been answered."""
+    page.evaluate("frames => signer.queue.push(...frames)", [frame for frames in movements for frame in frames])
+    page.wait_for_function("!signer.queue.length && !signer.isOut")
+
+
+def held(points, seconds=1.0):
+    return [as_mediapipe(points)] * round(seconds * FPS)
+
+
+def away(seconds=1.2):
+    return held(None, seconds)
+
+
+def letters(word, seconds=0.8):
+    shapes, frames = [hand(letter) for letter in word], []
+    for before, shape in zip([shapes[0], *shapes], shapes, strict=False):
+        frames += [as_mediapipe(before + share * (shape - before)) for share in (0.3, 0.7)] + held(shape, seconds)
+    return frames
+
+
+def signed(reference, shift=(0, 0)):
+    """A reference made from rest to rest, with its hands moved by `shift` shoulder widths."""
+    count = max(2, round(reference.seconds * FPS))
+    hands = between(reference.hands, np.linspace(0, len(reference.hands) - 1, count)) + np.array([*shift, 0])
+    rest = np.full((FPS, *hands.shape[1:]), np.nan)
+    points = Reference(np.concatenate([rest, hands, rest]).astype(np.float32), 1, 1).landmarks.points[..., :3]
+    points = (0.4 * points + np.array([ASPECT / 2, 0.5, 0])) / np.array([ASPECT, 1, ASPECT])
+    pose = np.where(np.isnan(points[0, POSE]), np.array([0.5, 1.5, 0]), points[0, POSE])
+    groups = {"leftHandLandmarks": LEFT_HAND, "rightHandLandmarks": RIGHT_HAND}
+    return [
+        {"poseLandmarks": _listed(pose)}
+        | {name: _listed(frame[group]) for name, group in groups.items() if is_present(frame[group])}
+        for frame in points
+    ]
+
+
+def _listed(points):
+    return [{"x": x, "y": y, "z": z, "visibility": float(y < 1)} for x, y, z in points.round(4).tolist()]
