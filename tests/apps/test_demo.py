@@ -24,7 +24,7 @@ def visit(server, chromium):
         errors = []
 
         def opened(query="", **context):
-            page = open_signing(running, f"{server.url}/{query}", **context)
+            page = open_signing(running, f"{server.url}/{query}", reduced_motion="reduce", **context)
             page.on("pageerror", lambda error: errors.append(error))
             return page
 
@@ -206,7 +206,8 @@ def test_words_are_looked_up_browsed_read_and_practised(visit):
     # Of a sign made with the right hand, the orange thumb is on the viewer's left until it is mirrored.
     thumb_is = """side => { const canvas = document.querySelector("[data-part=viewer-figure]"), { width } = canvas;
         const { data } = canvas.getContext("2d").getImageData(0, 0, width, width); let sum = 0;
-        for (let at = 0; at < data.length; at += 4) if (data[at] - data[at + 2] > 140) sum += (at / 4) % width - width / 2;
+        for (let at = 0; at < data.length; at += 4)
+            if (data[at] - data[at + 2] > 140) sum += (at / 4) % width - width / 2;
         return Math.sign(sum) === side; }"""
     page.wait_for_function(thumb_is, arg=-1)
     part(page, "viewer").get_by_role("button", name="Mirror").click()

@@ -12,23 +12,22 @@ from tests.support.made import hand
 from tests.support.serving import open_page
 from tests.support.sockets import ASPECT, as_mediapipe
 
-FPS = 15
+FPS = 10
 _SCRIPT = """
-const signer = (window.signer = { queue: [], last: { landmarks: [], handedness: [] }, time: 0, waiting: 0 });
+const signer = (window.signer = { queue: [], time: 0, waiting: 0 });
 navigator.mediaDevices.getUserMedia = async () => {
   const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 24 });
   setInterval(() => canvas.getContext("2d").fillRect(0, 0, 32, 24), 25);
   return canvas.captureStream();
 };
 const { send } = WebSocket.prototype;
-function sendNext(socket) {
-  signer.last = signer.queue.shift() ?? signer.last;
-  send.call(socket, JSON.stringify({ type: "landmarks", time: (signer.time += 1 / FPS), aspect: ASPECT, result: signer.last }));
-}
 // When it has nothing more to sign, time stands still.
 setInterval(() => {
-  if (signer.waiting && !signer.isOut && signer.queue.length) (signer.isOut = true), signer.waiting--, sendNext(signer.socket);
-}, 4);
+  if (!signer.waiting || signer.isOut || !signer.queue.length || signer.socket.readyState !== WebSocket.OPEN) return;
+  Object.assign(signer, { isOut: true, waiting: signer.waiting - 1, time: signer.time + 1 / FPS });
+  const frame = { type: "landmarks", time: signer.time, aspect: ASPECT, result: signer.queue.shift() };
+  send.call(signer.socket, JSON.stringify(frame));
+}, 10);
 WebSocket.prototype.send = function (data) {
   if (typeof data === "string" || !this.url.endsWith("/handspan/live")) return send.call(this, data);
   if (signer.socket !== this) {
@@ -51,7 +50,7 @@ def open_signing(chromium, url, **context):
 def perform(page, *movements):
     """Returns when every frame has been answered."""
     page.evaluate("frames => signer.queue.push(...frames)", [frame for frames in movements for frame in frames])
-    page.wait_for_function("!signer.queue.length && !signer.isOut")
+    page.wait_for_function("!signer.queue.length && !signer.isOut", polling=50)
 
 
 def held(points, seconds=1.0):
