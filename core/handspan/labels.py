@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from handspan.errors import HandspanError
 
@@ -25,9 +26,32 @@ def checked_label(text: str) -> str:
     return label
 
 
-def identity(label: str) -> str:
+def identity(label: str, keep_case: bool = False) -> str:
     """Names that differ only in letter case, or as a spreadsheet turns 7 into 7.0, are the same name."""
-    return re.sub(r"^(\d+)\.0$", r"\1", tidy(label).casefold())
+    return re.sub(r"^(\d+)\.0$", r"\1", tidy(label) if keep_case else tidy(label).lower())
+
+
+def has_dotless_i(labels: Iterable[str]) -> bool:
+    """In Turkish and its neighbours, I is not the capital of i."""
+    return any("ı" in label or "İ" in label for label in labels)
+
+
+class Spellings:
+    """Gives a name as it is already spelled: exactly so if it is known, or else as the first that is the same name."""
+
+    def __init__(self, known: Iterable[str] = (), keep_case: bool = False) -> None:
+        self._keep_case = keep_case
+        self._spellings = {name: name for name in known}
+        self._first = {identity(name, keep_case): name for name in reversed(self._spellings)}
+
+    def __call__(self, name: str) -> str:
+        if name not in self._spellings:
+            self._spellings[name] = self._first.setdefault(identity(name, self._keep_case), tidy(name))
+        return self._spellings[name]
+
+    @property
+    def merged(self) -> dict[str, str]:
+        return {tidy(name): spelling for name, spelling in self._spellings.items() if tidy(name) != spelling}
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:

@@ -1,4 +1,3 @@
-import csv
 import io
 import tempfile
 from pathlib import Path
@@ -13,24 +12,18 @@ from handspan import HandspanError
 from handspan.datasets import open_dataset
 from handspan.datasets.importing import import_sources
 from handspan.datasets.importing.entries import Entry
-from handspan.datasets.importing.layouts import Hints, read_source
 from tests.support.made import hand
+from tests.support.sources import HEADER, as_text, found_in, rows_of, write
 
 LABELS = ["NA", "001", "=1+1", "باء", 'a, "b"; c']
 HANDS = np.stack([hand(letter) for letter in "ABCLY"]).round(4)
-HEADER = ["label", *(f"{axis}{point}" for point in range(21) for axis in "xy")]
 ROWS = [[label, *(f"{x:.4f}" for x in points.ravel())] for label, points in zip(LABELS, HANDS, strict=True)]
-
-
-def as_text(rows, separator=",", line_end="\n"):
-    csv.writer(text := io.StringIO(), delimiter=separator, lineterminator=line_end).writerows(rows)
-    return text.getvalue()
 
 
 def read(content, name="table.csv"):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_source(Path(folder, name), Hints()))
+        return found_in(Path(folder, name))
 
 
 def assert_is_the_table(found):
@@ -80,7 +73,9 @@ def test_a_workbook_and_a_pandas_header_are_read():
         book.active.append(row)
     book.active["A5"].data_type = "s"
     book.save(content := io.BytesIO())
-    assert_is_the_table(read(content.getvalue(), "table.xlsx"))
+    *rows, cover = read(content.getvalue(), "table.xlsx")
+    assert_is_the_table(rows)
+    assert cover.source.endswith("sheet Sheet")
     assert_is_the_table(read(as_text([["", "label", *range(42)], *([i, *row] for i, row in enumerate(ROWS))])))
 
 
@@ -118,6 +113,11 @@ def test_a_bad_row_is_reported_by_number_and_the_rest_are_kept(tmp_path, bad, re
     ("content", "message"),
     [
         (as_text([HEADER, *ROWS]).encode("utf-16"), "not UTF-8"),
+        (as_text([HEADER, *rows_of("AB" * 150), *rows_of("é")]).encode("cp1252"), "Line 302 is not UTF-8"),
+        (f'{as_text([HEADER, *rows_of("AB" * 20)])}"{as_text(rows_of("CL"))}'.encode(), "Line 42 opens a quot"),
+        (f'{as_text(rows_of("AB"))}"{as_text(rows_of("CL" * 300))}'.encode(), "Line 3 opens a quot"),
+        (f'{as_text(rows_of("AB"))}"{as_text(rows_of("C"))}"{as_text(rows_of("LY"))}'.encode(), "Line 3 opens"),
+        (as_text([HEADER, *ROWS, HEADER[::-1], ROWS[0][::-1]]).encode(), "Row 7 starts another table"),
         (as_text([row[1:] for row in (HEADER, *ROWS)]).encode(), "no label column"),
         (as_text([[*row, "1"] for row in ROWS]).encode(), "44 columns and no header"),
     ],
@@ -128,6 +128,70 @@ def test_an_unusable_table_names_the_cause_and_leaves_no_dataset(tmp_path, conte
         import_sources([tmp_path / "t.csv"], "t")
     with pytest.raises(HandspanError, match="no dataset"):
         open_dataset("t")
+
+
+def test_every_sheet_of_a_workbook_is_a_table(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, signer, letters in ((book.active, "ann", "ABC"), (book.create_sheet(), "bo", "LY")):
+        for row in (["signer", *HEADER], *([signer, *row] for row in rows_of(letters, len(signer) * 9))):
+            sheet.append(row)
+    book.save(tmp_path / "two.xlsx")
+    report = import_sources([tmp_path / "two.xlsx"], "two")
+    assert (report.added, report.signers, report.skipped) == (5, {"ann": 3, "bo": 2}, [])
+
+
+def test_a_bad_first_row_is_no_header_and_a_note_may_have_two_lines():
+    bad, *rest = read(as_text([[*ROWS[0][:5], "?", *ROWS[0][6:]], *ROWS]))
+    assert_is_the_table(rest)
+    assert bad.reason == "'?' is not a coordinate."
+    assert_is_the_table(read(as_text([[*HEADER, "note"], *([*row, "dim,\nbut fine"] for row in ROWS)])))
+
+
+@pytest.mark.parametrize(
+    ("names", "classes", "expected"),
+    [
+        ("A\nB\nC\nD", [0, 1, 2], "A B C"),
+        ("label\r\nA\r\nB\r\nC\r\n", [0, 1, 2], "A B C"),
+        ("Class name\nyes\nno\nhi", [1, 2, 3], "yes no hi"),
+        ("Buchstabe\nA\nB\nC", [0, 1, 2], "A B C"),
+        ("name\nyes\nno", [0, 1, 2], "name yes no"),
+        ("A\n\nB\nC\nD", [0, 2, 3], "A B C"),
+        ("label\nA\n\nB\nC", [0, 2, 3], "A B C"),
+        ("\n\nA\nB\nC", [0, 1, 2], "A B C"),
+        ("\n\nA\nB\nC", [2, 3, 4], "A B C"),
+        ("A\r\r\nB\r\r\nC\r\r\n", [0, 1, 2], "A B C"),
+        ("A\nB\nC", [1, 2, 3], "A B C"),
+        ("A,B,C", [0, 1, 2], "A B C"),
+        ("1\n2\n3", [0, 1, 2], "1 2 3"),
+        ("id;name\n7;C\n3;A\n5;B", [3, 5, 7], "A B C"),
+        ("name,id\nB,1\nA,0\nC,2", [0, 1, 2], "A B C"),
+        ("0 yes\n1 no\n2 hi", [0, 1, 2], "yes no hi"),
+        ("A\nB\nC\nD", [1, 2, 3], "from 0 or from 1"),
+        ("A\nB", [0, 1, 2], "lists 2 for classes 0 to 2"),
+        ("A\nB\né".encode("cp1252"), [0, 1, 2], "Line 3 is not UTF-8"),
+    ],
+)
+def test_class_numbers_get_the_right_names_or_none(tmp_path, names, classes, expected):
+    rows = [[number, *row[1:]] for number, row in zip(classes, ROWS, strict=False)]
+    write(tmp_path / "in", {"keypoint.csv": as_text(rows), "labels.csv": names})
+    for source in (tmp_path / "in", tmp_path / "in" / "keypoint.csv"):
+        if len(expected.split()) == 3:
+            assert [entry.label for entry in found_in(source)] == expected.split()
+        else:
+            with pytest.raises(HandspanError, match=expected):
+                import_sources([source], "t")
+
+
+@pytest.mark.parametrize(
+    ("letters", "options", "signs", "note"),
+    [("Iiı", {}, "Iiı", ""), ("AaB", {}, "AB", "Merged a into A"), ("AaB", {"keep_case": True}, "AaB", "")],
+)
+def test_a_merge_of_letter_case_is_reported_and_spares_turkish(tmp_path, letters, options, signs, note):
+    write(tmp_path, {"t.csv": as_text(rows_of(letters))})
+    report = import_sources([tmp_path / "t.csv"], "t", **options)
+    assert set(open_dataset("t").labels) == set(signs)
+    assert [line[:15] for line in report.notes if "Merged" in line] == [note] * bool(note)
+    assert import_sources([tmp_path / "t.csv"], "t").changes == []
 
 
 def test_real_tables(real):

@@ -51,6 +51,7 @@ class Sample:
     variant: str = ""  # which of the signs for its label, where a word has several
     is_spelled: bool = False  # the label is a phrase, spelled character by character, and not one sign
     kept: str = ""  # which points are stored, as a hexadecimal bit mask; empty for all
+    aspect: float = 1  # what the stored x and z are multiplied by, to have the unit of y
 
     @property
     def spelling(self) -> str:
@@ -160,7 +161,7 @@ class Dataset:
         """Changes whenever training on the dataset could."""
         # Runs record this, so a field that format 1 lacked counts only where it is set.
         rows = [
-            (s.id, s.key, s.label, s.signer, s.take, s.part, *filter(None, (s.variant, s.is_spelled)))
+            (s.id, s.key, s.label, s.signer, s.take, s.part, *filter(None, (s.variant, s.is_spelled, s.aspect - 1)))
             for s in self.samples
         ]
         return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
@@ -186,6 +187,8 @@ class Dataset:
             raise HandspanError(f"Samples of {self.name} were erased while they were in use; start again.")
         if self.kind == "clip" and hasattr(mmap, "MADV_DONTNEED"):
             self._frames.madvise(mmap.MADV_DONTNEED)  # or a pass over the clips would leave them all resident
+        if sample.aspect != 1:
+            points[..., :3:2] *= sample.aspect
         return Landmarks(points, times)
 
     @cached_property

@@ -2,7 +2,9 @@
 
 import json
 import os
-from contextlib import ExitStack
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +14,7 @@ from filelock import FileLock, Timeout
 from handspan import workspace
 from handspan.datasets.store import FRAMES, INFO, SAMPLES, Dataset, Kind, frame_type, read_samples, stored_rows
 from handspan.errors import HandspanError
-from handspan.labels import checked_label, identity, tidy
+from handspan.labels import Spellings, checked_label
 from handspan.landmarks import Landmarks
 from handspan.storage import read_json, write_json
 
@@ -36,8 +38,8 @@ def write_lock(folder: Path) -> FileLock:
 class DatasetWriter:
     """Appends to the dataset `name`, which is made if it is new."""
 
-    def __init__(self, name: str, kind: Kind) -> None:
-        self.folder, self.kind = writable_folder(name), kind
+    def __init__(self, name: str, kind: Kind, keep_case: bool = False) -> None:
+        self.folder, self.kind, self._keep_case = writable_folder(name), kind, keep_case
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -53,29 +55,46 @@ class DatasetWriter:
         with self._open_files:
             os.fsync(self._frames.fileno())
             os.fsync(self._lines.fileno())
+        if not (self.folder / INFO).exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def _resume(self) -> None:
         if not (self.folder / INFO).exists():
-            write_json(self.folder / INFO, {"kind": self.kind, "trackers": [], "importing": False})
+            write_json(self.folder / INFO, {"kind": self.kind, "trackers": [], "importing": []})
         self._info = read_json(self.folder / INFO)
-        dataset = Dataset(self.folder)
+        self.dataset = dataset = Dataset(self.folder)
         if dataset.kind != self.kind:
             raise HandspanError(f"{dataset.name} holds {dataset.kind}s, so {self.kind}s need another dataset.")
         self._update()  # an older Handspan could not read what is added, and now says so
-        self.sources_by_key = {sample.key: sample.source for sample in dataset.samples}
-        self._labels = {identity(label): label for label in dataset.labels}
-        self._signers = {identity(signer): signer for signer in dataset.signers}
+        self._labels, self._signers = Spellings(dataset.labels, self._keep_case), Spellings(dataset.signers)
         self._rows = max((s.start + stored_rows(self.kind, s) for s in read_samples(self.folder)), default=0)
         # Drop what an interrupted write left behind.
         self._frames.truncate(self._rows * frame_type(self.kind).itemsize)
         self._lines.truncate((self.folder / SAMPLES).read_bytes().rfind(b"\n") + 1)
 
-    def mark_importing(self, importing: bool) -> None:
-        self._update(importing=importing)
+    @contextmanager
+    def importing(self, identities: list[str]) -> Iterator[None]:
+        """The dataset is unfinished until an import that has one of these identities reaches its end."""
+        before, rows = self._info["importing"], self._rows
+        unfinished = before if isinstance(before, list) else []  # format 1 did not say which import it was
+        others = [other for other in unfinished if not set(other) & set(identities)]
+        self._update(importing=[*others, identities])
+        try:
+            yield
+        except HandspanError:
+            if not self._rows:
+                (self.folder / INFO).unlink()
+            elif self._rows == rows:
+                self._update(importing=before)
+            raise
+        self._update(importing=others)
+
+    def abandon_imports(self) -> None:
+        self._update(importing=[])
 
     def add(self, landmarks: Landmarks, label: str, key: str, tracker: str, signer: str = "", **details: Any) -> None:
         """`details` are the other optional fields of `Sample`."""
-        label, signer = checked_label(label), tidy(signer)
+        label = checked_label(label)
         if tracker not in self._info["trackers"]:
             self._update(trackers=sorted([*self._info["trackers"], tracker]))
         row = frame_type(self.kind)
@@ -86,8 +105,8 @@ class DatasetWriter:
         rows["time"], rows["points"] = landmarks.times, points
         content = rows.tobytes() + bytes(-rows.nbytes % row.itemsize)
         line = {
-            "label": self._labels.setdefault(identity(label), label),
-            "signer": self._signers.setdefault(identity(signer), signer),
+            "label": label if details.get("is_spelled") else self._labels(label),
+            "signer": self._signers(signer),
             "key": key,
             "start": self._rows,
             "frames": len(rows),
@@ -98,7 +117,6 @@ class DatasetWriter:
         self._lines.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
         self._lines.flush()
         self._rows += len(content) // row.itemsize
-        self.sources_by_key[key] = details.get("source", "")
 
     def _update(self, **changes: Any) -> None:
         self._info |= changes

@@ -1,95 +1,214 @@
+"""Choosing files beside a preview of how they are read. Once an import starts, the page shows nothing else."""
+
+import re
 import shutil
-import tempfile
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from handspan import workspace
-from handspan.datasets.importing import jobs
-from handspan.datasets.importing.entries import MEDIA
+from handspan.datasets.importing import ImportReport, Refusal, import_sources, jobs
+from handspan.datasets.importing.formats import FORMATS
 from handspan.datasets.writer import writable_folder
 from handspan.errors import HandspanError
+from handspan.scratch import scratch_folder
 from handspan.sharing.archives import unpack
-from handspan_apps.dashboard.widgets import errors_shown, literal
+from handspan_apps import import_report
+from handspan_apps.dashboard.widgets import errors_shown, isolated, literal
+
+_LAYOUT, _UPDATE, _RESTORE, _REFUSED = "import-layout", "import-update", "import-restore", "import-refused"
+_MOST_NAMES = 60  # more are shown as a table that scrolls
 
 
 def show() -> None:
-    if job := jobs.latest_job():
-        st.fragment(_progress, run_every=1 if job.is_running else None)(job.is_running)
-    with st.form("import", clear_on_submit=False):
-        left, right = st.columns(2)
-        name = left.text_input("Dataset to make or add to")
-        signer = right.text_input("Signer, if the files do not say")
+    if job := jobs.current_job():
+        st.fragment(_follow, run_every=1 if job.is_running else None)(job.is_running)
+        return
+    choices, preview = st.columns(2, gap="large")
+    with choices:
+        name = st.text_input("Dataset to make or add to").strip()
         uploads = st.file_uploader("Zip archives, landmark tables, pictures or clips", accept_multiple_files=True)
-        label = st.text_input("The sign in uploaded pictures or clips that are not in an archive")
-        folder = st.text_input("Or a folder on the server")
-        keeps_frames = st.checkbox("Keep small frames of each clip, which C3D needs once the upload is gone")
-        st.caption("Folders may be SIGN/ or SIGNER/SIGN/, have a metadata.csv, or be a copy of KArSL, WLASL or LSA64.")
-        is_submitted = st.form_submit_button("Import", type="primary")
-    if is_submitted:
-        with errors_shown():
-            _start(name, signer, uploads or [], label, folder.strip().strip('"'), keeps_frames)
-    with st.form("unpack"), errors_shown():
-        archive = st.file_uploader("Load a dataset or run that was downloaded from Handspan", "zip")
-        new_name = st.text_input("Under another name, if you wish")
-        if st.form_submit_button("Load") and archive:
-            with tempfile.TemporaryDirectory() as scratch:
-                st.success(literal(f"Loaded {unpack(_saved(archive, Path(scratch)), new_name or None).name}."))
+        folder = st.text_input("Or a folder on the server").strip().strip('"')
+        options = _options()
+    with st.expander("Load a dataset or run that was downloaded from Handspan"):
+        _load_archive()
+    with preview:
+        options["layout"] = st.text_input(
+            "Layout of the folders", key=_LAYOUT, placeholder="As recognised, or a pattern such as {signer}/{sign}.*"
+        ).strip()
+        if st.button("Import", type="primary", key="import-start", width="stretch"):
+            with errors_shown():
+                _start(name, uploads, folder, options)
+        if uploads or folder:
+            del options["keeps_frames"]
+            with errors_shown():
+                _preview(name, uploads, folder, options)
+        else:
+            st.info(
+                "Choose files, and their signs and signers appear here before anything is stored. Folders may be "
+                "SIGN/ or SIGNER/SIGN/, have a metadata.csv, or be a copy of KArSL, WLASL, LSA64 or Google's sets."
+            )
 
 
-def _start(name: str, signer: str, uploads: list[UploadedFile], label: str, folder: str, keeps_frames: bool) -> None:
-    if not name.strip():
+def _options() -> dict[str, Any]:
+    left, right = st.columns(2)
+    options: dict[str, Any] = {
+        "default_label": left.text_input("Sign in loose pictures or clips").strip(),
+        "default_signer": right.text_input("Signer, if the files do not say").strip(),
+        "keeps_frames": st.checkbox("Keep small frames of each clip, which C3D needs once the upload is gone"),
+    }
+    with st.expander("More options"):
+        left, right = st.columns(2)
+        return options | {
+            "format": left.selectbox("Format", sorted(FORMATS), index=None, placeholder="As recognised"),
+            "language": right.selectbox("KArSL's labels", ["arabic", "english"], format_func=str.title),
+            "aspect": st.number_input("Width over height, for tables of fractions", 0.1, 10.0, None, format="%.3f"),
+            "keep_case": st.checkbox("Keep signs such as a and A apart"),
+        }
+
+
+def _sources(uploads: list[UploadedFile], folder: str, target: Path) -> list[Path]:
+    for upload in uploads:
+        _saved(upload, target)
+    return [*([Path(folder)] if folder else []), *([target] if uploads else [])]
+
+
+def _saved(upload: UploadedFile, folder: Path) -> Path:
+    """Under its own name as far as that is safe, since the name may say which sign it is."""
+    name = Path(re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", upload.name).strip(". "))
+    name = name if workspace.is_safe_name(name.name) else Path(f"upload{name.suffix[:9]}")
+    folder.mkdir(parents=True, exist_ok=True)
+    path, copy = folder / name, 1
+    while path.exists():
+        path = folder / f"{name.stem} ({(copy := copy + 1)}){name.suffix}"
+    upload.seek(0)
+    with path.open("wb") as file:
+        shutil.copyfileobj(upload, file)
+    return path
+
+
+def _start(name: str, uploads: list[UploadedFile], folder: str, options: dict[str, Any]) -> None:
+    if not name:
         raise HandspanError("Give the dataset a name.")
     if not uploads and not folder:
         raise HandspanError("Choose files to upload, or name a folder.")
     writable_folder(name)
-    loose = [upload for upload in uploads if Path(upload.name).suffix.lower() in MEDIA]
-    has_index = any(Path(upload.name).stem.lower() == "metadata" for upload in uploads)
-    if loose and not has_index and not label.strip():
-        raise HandspanError("Say which sign the pictures or clips show.")
-    job = jobs.new_job()
-    saved = [_saved(upload, job / jobs.UPLOADS) for upload in uploads]
-    archives = [file for file in saved if file.suffix.lower() == ".zip"]
-    sources = [
-        *([Path(folder)] if folder else []),
-        *(archives if len(archives) == len(saved) else [job / jobs.UPLOADS]),
-    ]
-    jobs.start_job(
-        job,
-        sources,
-        name,
-        signer=signer.strip() or None,
-        label=label.strip() if loose else None,
-        keeps_frames=keeps_frames,
-    )
+    if uploads and st.session_state.get(_REFUSED) == _choice(name, uploads, folder, options):
+        return  # the preview says why, and nothing has to be uploaded again
+    asked = {"update": st.session_state.get(_UPDATE, False), "restore": st.session_state.get(_RESTORE, False)}
+    jobs.start_job(partial(_sources, uploads, folder), name, **options, **asked)
     st.rerun()
 
 
-def _saved(upload: UploadedFile, folder: Path) -> Path:
-    name = (
-        upload.name
-        if workspace.is_safe_name(upload.name)
-        else f"upload{Path(upload.name).suffix[:9]}".replace("\\", "")
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    while (folder / name).exists():
-        name = f"_{name}"
-    upload.seek(0)
-    with (folder / name).open("wb") as file:
-        shutil.copyfileobj(upload, file)
-    return folder / name
+def _choice(name: str, uploads: list[UploadedFile], folder: str, options: dict[str, Any]) -> object:
+    return name, [upload.file_id for upload in uploads], folder, options | {"keeps_frames": None}
 
 
-def _progress(was_running: bool) -> None:
-    job = jobs.latest_job()
+def _preview(name: str, uploads: list[UploadedFile], folder: str, options: dict[str, Any]) -> None:
+    bar, shown = st.empty(), 0
+
+    def progress(done: int, total: int) -> None:
+        nonlocal shown
+        if total > 500 and done * 20 // total > shown:
+            bar.progress(5 * (shown := done * 20 // total), "Comparing with the dataset")
+
+    try:
+        with st.spinner("Reading"), scratch_folder(workspace.home()) as scratch:
+            sources = _sources(uploads, folder, scratch / jobs.UPLOADS)
+            report = import_sources(sources, name or "the new dataset", dry_run=True, on_progress=progress, **options)
+    except HandspanError as error:
+        st.session_state[_REFUSED] = _choice(name, uploads, folder, options)
+        _refused(str(error), *((error.skipped, error.layouts) if isinstance(error, Refusal) else ((), ())))
+        return
+    finally:
+        bar.empty()
+    st.session_state.pop(_REFUSED, None)
+    outcome = f"{report.added:,} to add, {report.already_there:,} already there, {len(report.skipped):,} to skip"
+    st.markdown(f"**Preview: {outcome}**")
+    if pending := [import_report.change(row) for row in report.changes if not row["applied"]]:
+        st.checkbox(literal(f"Change {_some(pending)}"), key=_UPDATE)
+    if report.deleted:
+        st.checkbox(f"Add again the {report.deleted:,} that had been deleted", key=_RESTORE)
+    report.notes += [f"This will correct {import_report.change(row)}." for row in report.changes if row["applied"]]
+    _understood(report)
+
+
+def _some(changes: list[str]) -> str:
+    return "; ".join(changes[:8]) + (f"; and {len(changes) - 8:,} more" if len(changes) > 8 else "")
+
+
+def _refused(message: str, skipped: Sequence[Sequence[str]], layouts: Sequence[str] = ()) -> None:
+    if layouts:
+        st.warning(literal(message.replace("--layout ", "").replace("--label SIGN", "a sign for loose files")))
+    else:
+        st.error(literal(message if len(skipped) < 2 else f"Nothing could be imported: all {len(skipped):,} failed."))
+    for layout in layouts:
+        st.button(literal(f"Use {layout}"), on_click=st.session_state.__setitem__, args=(_LAYOUT, layout))
+    _skipped(skipped if len(skipped) > 1 else ())
+
+
+def _understood(report: ImportReport) -> None:
+    st.caption(literal(import_report.reading(report)))
+    for title, counts in (("Signs", report.signs), ("Signers", report.signers)):
+        rows = import_report.in_order(counts)
+        if len(rows) > _MOST_NAMES:
+            columns = {f"{title}, {len(rows):,} in all": [name for name, _ in rows], "Samples": [n for _, n in rows]}
+            st.dataframe(columns, hide_index=True, height=210)
+        else:
+            names = ", ".join(f"{isolated(name)}&nbsp;({count:,})" for name, count in rows)
+            st.html(f"<p style='margin: 0'><b>{title}:</b> {names}</p>")
+    for note in report.notes:
+        st.caption(literal(note.replace("--keep-case", "a switch under More options")))
+    _skipped(report.skipped)
+
+
+def _skipped(skipped: Sequence[Sequence[str]]) -> None:
+    rows = [(source.removeprefix(f"{jobs.UPLOADS}/"), reason) for source, reason in skipped]
+    if len(rows) > _MOST_NAMES:
+        st.dataframe([{"Skipped": source, "Because": reason} for source, reason in rows], hide_index=True)
+    elif rows:
+        items = "".join(f"<li>{isolated(source)}: {isolated(reason)}</li>" for source, reason in rows)
+        st.html(f"<b>Skipped:</b><ul style='overflow-wrap: anywhere'>{items}</ul>")
+
+
+def _follow(was_running: bool) -> None:
+    job = jobs.current_job()
     if not job or job.is_running != was_running:
         st.rerun()
     if job.is_running:
         st.progress(job.done / max(1, job.total), literal(f"Importing into {job.name}: {job.done:,} of {job.total:,}"))
-    elif job.error:
-        st.error(literal(job.error))
-    else:
-        st.success(literal(f"Added {job.added:,} samples to {job.name}, and skipped {len(job.skipped):,}."))
-        if job.skipped:
-            st.dataframe([{"Skipped": source, "Because": reason} for source, reason in job.skipped], hide_index=True)
+        return
+    report = job.report and ImportReport(**job.report)
+    if report:
+        _result(report)
+    if job.error:
+        _refused(job.error, job.skipped)
+    if st.button("Import something else"):
+        jobs.current_job(dismiss_if_over=True)
+        st.rerun()
+    if report:
+        _understood(report)
+
+
+def _result(report: ImportReport) -> None:
+    parts = [f"Added {report.added:,} samples to {report.name}, and skipped {len(report.skipped):,}."]
+    parts += [f"{report.already_there:,} were already there."] * bool(report.already_there)
+    parts += [f"Left out {report.deleted:,} that had been deleted."] * bool(report.deleted)
+    for is_applied, words in ((True, "Corrected"), (False, "Did not change")):
+        if changes := [import_report.change(row) for row in report.changes if row["applied"] == is_applied]:
+            parts.append(f"{words} {_some(changes)}.")
+    is_clean = not report.skipped and all(row["applied"] for row in report.changes)
+    (st.success if is_clean else st.warning)(literal(" ".join(parts)))
+
+
+def _load_archive() -> None:
+    with st.form("unpack", border=False), errors_shown():
+        archive = st.file_uploader("The archive", "zip")
+        new_name = st.text_input("Under another name, if you wish")
+        if st.form_submit_button("Load") and archive:
+            with scratch_folder(workspace.home()) as scratch:
+                st.success(literal(f"Loaded {unpack(_saved(archive, scratch), new_name or None).name}."))

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -19,9 +19,13 @@ MAX_ARCHIVE_FILES = 3_000_000  # KArSL as frames has 2 million
 MAX_MEMBER_BYTES = 4 * 1024**3
 MAX_EXPANSION = 250  # tables shrink about 10 times in an archive, and media not at all
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+_MAYBE_ANIMATED = {".gif", ".webp", ".avif", ".apng"}
+PICTURES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".bmp", ".tif", ".tiff", ".jp2", ".ppm", ".pgm"}
+_VIDEOS = ".mp4 .m4v .mov .webm .mkv .avi .mts .m2ts .ts .mpg .mpeg .ogv .flv .wmv .3gp .ivf .y4m"
+MEDIA = {*PICTURES, *_MAYBE_ANIMATED, *_VIDEOS.split(), ".parquet", ".pose"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class File:
     root: str  # the folder or archive
     inside: str
@@ -39,20 +43,40 @@ class File:
         return PurePosixPath(name)
 
     @property
+    def root_name(self) -> str:
+        return Path(self.root).stem if self.zipped else Path(self.root).name
+
+    @cached_property
     def suffix(self) -> str:
         return self.path.suffix.lower()
+
+    @cached_property
+    def is_still(self) -> bool:
+        if self.suffix in _MAYBE_ANIMATED:
+            from handspan.media import is_picture
+
+            with suppress(HandspanError), self.on_disk() as path:
+                return is_picture(path)
+        return self.suffix in PICTURES
+
+    @property
+    def size(self) -> int:
+        with suppress(OSError):
+            return (
+                _archive(Path(self.root)).getinfo(self.inside).file_size
+                if self.zipped
+                else Path(self.root, self.inside).stat().st_size
+            )
+        return 0
 
     def __str__(self) -> str:
         return tidy(f"{Path(self.root).name}/{self.path}")
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        root = Path(self.root)
         try:
-            with (
-                _archive(self.root).open(self.inside)
-                if self.zipped
-                else Path(self.root, self.inside).open("rb") as file
-            ):
+            with _archive(root).open(self.inside) if self.zipped else (root / self.inside).open("rb") as file:
                 yield file
         except OSError as error:
             raise HandspanError(f"The file cannot be read: {str(error.strerror or error).lower()}.") from error
@@ -71,31 +95,29 @@ class File:
             yield Path(folder, "member")
 
 
-def _archive(path: str) -> zipfile.ZipFile:
-    return _opened(path, Path(path).stat().st_mtime_ns)
+def _archive(path: Path) -> zipfile.ZipFile:
+    return _opened(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=2)
-def _opened(path: str, modified: int) -> zipfile.ZipFile:
+def _opened(path: Path, modified: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
-def is_archive(source: Path) -> bool:
-    return source.suffix.lower() == ".zip" and source.is_file()
-
-
 def list_files(source: Path) -> list[File]:
-    if not source.exists():
-        raise HandspanError(f"{source} does not exist.")
-    if is_archive(source):
-        files = _archive_files(source)
-    elif source.is_dir():
+    if source.is_dir():
         files = list(_folder_files(source))
+    elif source.suffix.lower() == ".zip":
+        try:
+            members = [member for member in _archive(source).infolist() if not member.is_dir()]
+        except (zipfile.BadZipFile, OSError) as error:
+            raise HandspanError("This is not a zip archive, or is cut short.") from error
+        check_archive_size(source, members)
+        files = [File(str(source), member.filename, zipped=True) for member in members]
     else:
         return [File(str(source.parent), source.name)]
-    return sorted(
-        (f for f in files if not any(map(is_clutter, f.path.parts))), key=lambda f: natural_order(str(f.path))
-    )
+    wanted = (file for file in files if not any(map(is_clutter, file.path.parts)))
+    return sorted(wanted, key=lambda file: natural_order(str(file.path)))
 
 
 def is_clutter(name: str) -> bool:
@@ -110,15 +132,6 @@ def _folder_files(root: Path) -> Iterator[File]:
         if real not in visited:
             visited.add(real)
             yield from (File(str(root), Path(folder, name).relative_to(root).as_posix()) for name in names)
-
-
-def _archive_files(path: Path) -> list[File]:
-    try:
-        members = [member for member in _archive(str(path)).infolist() if not member.is_dir()]
-    except (zipfile.BadZipFile, OSError) as error:
-        raise HandspanError(f"{path.name} is not a zip archive, or is cut short.") from error
-    check_archive_size(path, members)
-    return [File(str(path), member.filename, zipped=True) for member in members]
 
 
 def check_archive_size(path: Path, members: list[zipfile.ZipInfo]) -> None:

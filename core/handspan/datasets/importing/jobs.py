@@ -3,13 +3,15 @@
 import shutil
 import sys
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from handspan import workspace
-from handspan.datasets.importing.importer import import_sources
+from handspan.datasets.importing import import_sources
 from handspan.datasets.pixels import cached_crops
 from handspan.datasets.store import open_dataset
 from handspan.errors import HandspanError
@@ -26,52 +28,51 @@ class Job:
     is_running: bool = True
     done: int = 0
     total: int = 0
-    added: int = 0
-    skipped: Sequence[Sequence[str]] = field(default_factory=list)
+    report: dict[str, Any] | None = None
     error: str = ""
+    skipped: Sequence[Sequence[str]] = ()  # all that failed, if nothing could be imported
 
 
-def _folders() -> list[Path]:
-    return workspace.folders_holding(_STATE, workspace.home() / "imports")
+def _folder() -> Path:
+    """There is one job at a time, and its result stays until it is dismissed."""
+    return workspace.home() / "imports" / "current"
 
 
-def new_job() -> Path:
-    for folder in _folders():
-        if not is_owned(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-    folder = workspace.home() / "imports" / str(time.time_ns())
-    folder.mkdir(parents=True)
-    return folder
+def _lock() -> FileLock:
+    _folder().parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(_folder().parent / "jobs.lock")
 
 
-def start_job(folder: Path, sources: Sequence[Path], name: str, **options: Any) -> None:
-    """`options` are those of `import_sources`, and `keeps_frames`."""
-    write_json(
-        folder / _REQUEST,
-        {"sources": [str(source.expanduser().resolve()) for source in sources], "name": name, **options},
-    )
-    write_json(folder / _STATE, asdict(Job(name)))
-    start_owner(__name__, folder)
+def start_job(sources_in: Callable[[Path], Sequence[Path]], name: str, **options: Any) -> None:
+    """`sources_in` may save uploads in the folder that it is given. `options` are `Options`, and `keeps_frames`."""
+    with _lock():
+        if ((folder := _folder()) / _STATE).exists():
+            raise HandspanError("Another import has started meanwhile; reload this page to follow it.")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        sources = [str(source.expanduser().resolve()) for source in sources_in(folder / UPLOADS)]
+        write_json(folder / _REQUEST, {"sources": sources, "name": name, **options})
+        write_json(folder / _STATE, asdict(Job(name)))
+        start_owner(__name__, folder)
 
 
-def latest_job() -> Job | None:
-    for folder in _folders()[-1:]:
-        is_alive = is_owned(folder)
-        job = Job(**read_json(folder / _STATE))
+def current_job(dismiss_if_over: bool = False) -> Job | None:
+    with _lock():  # a job that is starting has no owner yet
+        if not (_folder() / _STATE).exists():
+            return None
+        is_alive, job = is_owned(_folder()), Job(**read_json(_folder() / _STATE))
         if job.is_running and not is_alive:
-            job.is_running, job.error = (
-                False,
-                f"The import into {job.name} was interrupted; repeat it, and it will resume.",
-            )
+            job.is_running, job.error = False, f"The import into {job.name} was interrupted; repeat it to resume."
+        if dismiss_if_over and not job.is_running:
+            shutil.rmtree(_folder(), ignore_errors=True)
         return job
-    return None
 
 
 def _work(folder: Path) -> None:
     request = read_json(folder / _REQUEST)
     job, keeps_frames, due = Job(request["name"]), request.pop("keeps_frames", False), 0.0
 
-    def report(done: int, total: int) -> None:
+    def progress(done: int, total: int) -> None:
         nonlocal due
         job.done, job.total = done, total
         if time.monotonic() > due:
@@ -79,14 +80,13 @@ def _work(folder: Path) -> None:
             due = time.monotonic() + 0.5
 
     try:
-        result = import_sources(**request, on_progress=report)
-        job.added, job.skipped = result.added, result.skipped
-        dataset = open_dataset(result.name)
-        for sample in dataset.samples[len(dataset) - result.added :] if keeps_frames else ():
+        report = import_sources(**request, on_progress=progress)
+        dataset, job.report = open_dataset(report.name), asdict(report)
+        for sample in dataset.samples[len(dataset) - report.added :] if keeps_frames else ():
             if sample.media:
                 cached_crops(dataset, sample)
     except (HandspanError, OSError) as error:
-        job.error = str(error)
+        job.error, job.skipped = str(error), getattr(error, "skipped", ())
     finally:
         shutil.rmtree(folder / UPLOADS, ignore_errors=True)
     job.is_running = False

@@ -1,117 +1,111 @@
-"""Deciding what a source is. Every file ends up in an entry, as an index, or skipped with a reason."""
+"""What the names of folders and files say, by a pattern such as "{signer}/{sign}.*"."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from handspan.datasets.importing import indexes, naming
-from handspan.datasets.importing.entries import MEDIA, Entry, Skipped, part_named
-from handspan.datasets.importing.files import File, is_archive, list_files
-from handspan.datasets.importing.landmark_tables import is_landmark_table, names_files, read_landmark_table
-from handspan.datasets.importing.sheets import SHEETS, first_rows
-from handspan.datasets.importing.taught import read_taught
+from handspan.datasets.importing.files import File
 from handspan.errors import HandspanError
 
-
-@dataclass(frozen=True)
-class Hints:
-    """What the files cannot say for themselves."""
-
-    language: str = "arabic"  # which of KArSL's labels
-    aspect: float = 1
-
-
-def read_source(source: Path, hints: Hints) -> Iterator[Entry | Skipped]:
-    files = list_files(source)
-    unused = dict.fromkeys(files)
-    media = [file for file in files if file.suffix in MEDIA]
-    finder = cache(lambda: _media_finder(source, media))
-    karsl_labels: dict[int, str] = {}
-    is_indexed = False
-    for file in files:
-        try:
-            rows = first_rows(file) if file.suffix in SHEETS else []
-            found: Iterator[Entry | Skipped] | Sequence[Entry | Skipped] | None = None
-            if is_landmark_table(rows):
-                found = _by_table(file, read_landmark_table(file, files, hints.aspect))
-                for names in names_files(file, files):
-                    unused.pop(names, None)
-            elif workbook := naming.karsl_header(rows):
-                karsl_labels, found = naming.karsl_labels(file, workbook, hints.language), []
-            elif header := indexes.metadata_header(rows):
-                found, is_indexed = indexes.read_metadata(file, header, finder()), True
-            elif _is_karsl_workbook(file):
-                raise HandspanError("The workbook needs the columns SignID and Sign-Arabic.")
-            elif file.suffix == ".json":
-                found = read_taught(file) or indexes.read_wlasl(file, finder())
-            elif file.suffix == ".zip" and not file.zipped:
-                found = read_source(Path(file.root, file.inside), hints) if not media else None  # a folder of downloads
-            if found is not None:
-                unused.pop(file, None)
-                for entry in found:
-                    for listed in entry.files if isinstance(entry, Entry) else ():
-                        is_indexed |= unused.pop(listed, False) is None
-                    yield entry
-        except HandspanError as error:
-            unused.pop(file, None)
-            if _is_metadata(file) or _is_karsl_workbook(file):
-                raise HandspanError(f"{file}: {error}") from error  # guessing the labels would be worse
-            yield Skipped(str(file), str(error))
-    media = [file for file in media if file in unused]
-    if is_indexed:
-        yield from (Skipped(str(file), "The file is not listed in the index.") for file in media)
-    elif media:
-        _refuse_unread_metadata(unused)
-        yield from _by_name(media, karsl_labels or _karsl_labels_above(source, media, hints))
-    for file in unused:
-        if file.suffix not in MEDIA:
-            yield Skipped(str(file), "This is not a picture, a video or a table of landmarks or files.")
+_PARTS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
+_TAKE = re.compile(
+    r"(take|session|day|rep|repetition|trial|run|try|attempt|recording|batch|seq|sequence|clip|video)[ _#-]*\d+"
+    r"|(19|20)\d\d[_-]?\d\d[_-]?\d\d[\d _t.-]*",
+    re.IGNORECASE,
+)
+# Folders that hold things without saying anything about them, and names that may be signs or occasions.
+GENERIC = re.compile(r"(images|imgs?|pictures|photos|videos|clips|frames|files|uploads|downloads|data(set)?|raw)", re.I)
+OCCASION = re.compile(r"\d+|left|right|front|side|(mon|tues|wednes|thurs|fri|satur|sun)day|morning|evening", re.I)
+_FIELDS = {"{sign}": "label", "{label}": "label", "{signer}": "signer", "{split}": "part", "{take}": "take"}
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "#": r"(?:[ _(-]*(?<!\d)\d+\)?)?"}
 
 
-def _media_finder(source: Path, media: list[File]) -> indexes.MediaFinder:
-    if not source.is_dir() and not is_archive(source):  # an index given on its own lists files that lie around it
-        media = [file for file in list_files(source.parent) if file.suffix in MEDIA]
-    return indexes.MediaFinder(media)
+def part_named(name: str) -> str:
+    """The part of a dataset's own split that `name` stands for, if any."""
+    return next((part for part, names in _PARTS.items() if re.fullmatch(names, name.strip().lower())), "")
 
 
-def _is_metadata(file: File) -> bool:
-    return file.path.stem.lower() == "metadata"
+def part_within(name: str) -> str:
+    return next(filter(None, map(part_named, re.split(r"[\W_]", name))), "")
 
 
-def _is_karsl_workbook(file: File) -> bool:
-    return file.suffix == ".xlsx" and "karsl" in file.path.stem.lower()
+class Place(NamedTuple):
+    folders: tuple[str, ...]  # inside the source, without those that name a part or a take
+    part: str
+    take: str
 
 
-def _refuse_unread_metadata(unused: dict[File, None]) -> None:
-    for file in unused:
-        if file.suffix in SHEETS and _is_metadata(file):
-            raise HandspanError(f"{file} needs a header with a file_name and a label column.")
+def places(files: Sequence[File]) -> dict[File, Place]:
+    """A folder names a part or a take only if all beside it do too: Dev and Val, beside Kim, are people."""
+    chains = {file: (file.root_name, *file.path.parts[:-1]) for file in files}
+    children: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for chain in set(chains.values()):
+        for depth, name in enumerate(chain):
+            children[chain[:depth]].add(name)
+    splits = {parent for parent, names in children.items() if _is_split(names)}
+    takes = {parent for parent, names in children.items() if all(map(_TAKE.fullmatch, names))}
 
-
-def _by_table(file: File, found: Iterator[Entry | Skipped]) -> Iterator[Entry | Skipped]:
-    """A table that names no signers counts as one, unless it is called train or test."""
-    part = part_named(file.path.stem)
-    signer = "" if part else file.path.stem
-    for entry in found:
-        yield (
-            replace(entry, signer=entry.signer or signer, part=entry.part or part)
-            if isinstance(entry, Entry)
-            else entry
+    def place(chain: tuple[str, ...]) -> Place:
+        levels = [(name, chain[:depth]) for depth, name in enumerate(chain)]
+        return Place(
+            tuple(name for name, parent in levels[1:] if parent not in splits and parent not in takes),
+            next((part_within(name) for name, parent in reversed(levels) if parent in splits), ""),
+            "/".join(name for name, parent in levels if parent in takes),
         )
 
-
-def _by_name(media: list[File], karsl_labels: dict[int, str]) -> Iterator[Entry | Skipped]:
-    yield from naming.read_karsl([file for file in media if naming.is_karsl(file)], karsl_labels)
-    if others := [file for file in media if not naming.is_karsl(file)]:
-        yield from naming.read_lsa64(others) or naming.read_class_folders(others)
+    by_chain = {chain: place(chain) for chain in set(chains.values())}
+    return {file: by_chain[chain] for file, chain in chains.items()}
 
 
-def _karsl_labels_above(source: Path, media: list[File], hints: Hints) -> dict[int, str]:
-    """KArSL comes as a download for each signer, with the workbook beside them."""
-    for folder in source.parents[:3] if any(map(naming.is_karsl, media)) else ():
-        for path in sorted(folder.glob("[Kk][Aa][Rr][Ss][Ll]*.xlsx")):
-            sheet = File(str(folder), path.name)
-            if header := naming.karsl_header(first_rows(sheet)):
-                return naming.karsl_labels(sheet, header, hints.language)
-    return {}
+def _is_split(names: set[str]) -> bool:
+    if len(names) == 1:
+        return all(map(part_named, names)) and not names & {"Dev", "Val"}
+    return all(parts := {part_within(name) for name in names}) and len(parts) > 1
+
+
+def _compiled(layout: str) -> re.Pattern[str]:
+    if layout.strip().endswith(("}", "/")):
+        raise HandspanError(f"End the layout {layout} with /* if that is a folder, or with .* if it is a file's name.")
+    pieces = re.split(r"(\{[^{}]*\}#?|\*\*/?|\.\*$|\*|#)", layout.strip().replace("\\", "/").lstrip("./"))
+    regex = ""
+    for piece in pieces:
+        if (field := _FIELDS.get(piece.removesuffix("#").lower())) and f"<{field}>" not in regex:
+            regex += f"(?P<{field}>[^/]+?){_WILDCARDS['#']}" if piece[-1] == "#" else f"(?P<{field}>[^/]+)"
+        elif set(piece) & set("{}"):
+            raise HandspanError(f"A layout may hold {{sign}}, {{signer}}, {{split}} and {{take}} once each: {layout}")
+        else:
+            regex += r"\.[^./]+" if piece == ".*" else _WILDCARDS.get(piece, re.escape(piece))
+    return re.compile(regex, re.IGNORECASE)
+
+
+def matched(layout: str, files: dict[File, Place]) -> dict[File, dict[str, Any]]:
+    """The fields of each file that fits. A layout starts where most do: in the source, deeper, or at its name."""
+    pattern = _compiled(layout)
+    found: dict[File, dict[str, Any]] = {}
+    views = [
+        {file: (file.root_name, *place.folders, file.path.name) for file, place in files.items()},
+        {file: (file.root_name, *file.path.parts) for file in files},
+    ]
+    shared = sum(len(set(names)) == 1 for names in zip(*{path[1:-1] for path in views[1].values()}, strict=False))
+    for view, start in ((view, start) for start in (*range(1, shared + 2), 0) for view in views):
+        if len(found) < len(files):
+            fits = {file: fit for file, path in view.items() if (fit := pattern.fullmatch("/".join(path[start:])))}
+            found = max(found, {file: fit.groupdict() for file, fit in fits.items()}, key=len)
+    for file, fields in found.items():
+        fields["part"] = part_within(fields.get("part", files[file].part))
+        take = fields.get("take", files[file].take)
+        fields["take"] = f"{fields['label']}/{take}" if take and "label" in fields else take
+    return found
+
+
+def signers_by_folder(files: Sequence[File], layout: str | None, with_source: bool = False) -> dict[File, str]:
+    """For files that hold their own labels: who signs, if there is a folder for each person."""
+    if layout:
+        return {file: fields.get("signer", "") for file, fields in matched(layout, places(files)).items()}
+    signers = {}
+    for file, place in places(files).items():
+        names = [*([file.root_name] if with_source and not file.zipped and not any(place) else []), *place.folders]
+        signers[file] = next((name for name in reversed(names) if not GENERIC.fullmatch(name)), "")
+    people = {name for name in signers.values() if name and (name.isdigit() or not OCCASION.fullmatch(name))}
+    return {file: name for file, name in signers.items() if name in people} if len(people) > 1 else {}

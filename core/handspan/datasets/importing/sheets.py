@@ -1,82 +1,119 @@
-"""Delimited text and workbooks as rows of text, however they were saved."""
+"""Delimited text, JSON Lines and each sheet of a workbook as rows of text, however they were saved."""
 
 import csv
 import io
+import json
 import math
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from handspan.datasets.importing.files import File
 from handspan.errors import HandspanError
 
-SHEETS = {".csv", ".tsv", ".txt", ".xlsx"}
-# How far down a header may be, below titles and notes.
-HEADER_ROWS = 30
-
-_COLUMN_NAMES = {
-    "file": "filename file filepath path video videopath videofile videoname image imagepath imagename clip name",
+SHEETS = {".csv", ".tsv", ".txt", ".xlsx", ".jsonl"}
+_HEAD_ROWS = 30  # how far down a header may be, below titles and notes
+# The more usual name wins.
+COLUMN_NAMES = {
+    "file": "filename file filepath path video videopath videofile videoname image imagepath imagename clip name "
+    "videoid",
     "label": "label gloss sign class classname letter word target gesture category labels character phrase y",
     "signer": "signer signerid participantid participant subject subjectid user userid person speaker",
     "part": "split subset set partition",
     "take": "take takeid",
     "variant": "variationid variation variant",
     "sequence": "sequenceid",
-    "phrase": "phrase",
 }
 
 Row = tuple[int, list[str]]  # its number as an editor shows it, and its cells
 
 
-def read_rows(file: File) -> Iterator[Row]:
-    """The rows that hold anything, with their cells stripped."""
-    for number, cells in _workbook_rows(file) if file.suffix == ".xlsx" else _text_rows(file):
-        cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield number, cells
+class Sheet:
+    def __init__(self, file: File, title: str = "", rows: list[Row] | None = None) -> None:
+        self.file, self.title, self._rows = file, title, rows
+        self.name = title or file.path.stem
+        self.head: list[Row] = []  # enough to recognise it by
+        self.problem = ""  # why the head ends early
+        try:
+            self.head.extend(islice(self.rows(), _HEAD_ROWS))
+        except HandspanError as error:
+            self.problem = str(error)
+
+    def __str__(self) -> str:
+        return f"{self.file}, sheet {self.title}" if self.title else str(self.file)
+
+    def rows(self) -> Iterator[Row]:
+        """Those that hold anything, with their cells stripped."""
+        for number, cells in _text_rows(self.file) if self._rows is None else self._rows:
+            cells = [cell.strip() for cell in cells]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield number, cells
+
+    def header(self, *roles: str) -> tuple[int, dict[str, int]] | None:
+        """The first row that names columns for all of these, and the columns that it names."""
+        headers = ((number, known_columns(cells)) for number, cells in self.head)
+        return next((header for header in headers if header[1].keys() >= set(roles)), None)
+
+
+def read_sheets(file: File) -> list[Sheet]:
+    if file.suffix not in (".xlsx", ".jsonl"):
+        return [Sheet(file)]
+    import openpyxl
+
+    tables: dict[str, list[Row]] = {}
+    with file.open() as binary:
+        try:
+            if file.suffix == ".jsonl":
+                records = [json.loads(line) for line in binary if line.strip()]
+                names = list(dict.fromkeys(name for record in records for name in record))
+                return [Sheet(file, "", _as_text([names, *(map(record.get, names) for record in records)], 0))]
+            for sheet in openpyxl.load_workbook(binary, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # some programs state them wrongly, which would cut the rows short
+                tables[sheet.title] = _as_text(sheet.values, 1)
+        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, TypeError, AttributeError) as error:
+            raise HandspanError(f"It is damaged, or is not a {file.suffix} file; save it again.") from error
+    return [Sheet(file, title if len(tables) > 1 else "", rows) for title, rows in tables.items() if rows]
+
+
+def _as_text(rows: Iterable[Iterable[object]], start: int) -> list[Row]:
+    return list(enumerate((["" if value is None else str(value) for value in row] for row in rows), start))
 
 
 def _text_rows(file: File) -> Iterator[Row]:
-    try:
-        with file.open() as binary, io.TextIOWrapper(binary, "utf-8-sig", newline="") as text:
-            separator = _separator(text.read(2**16))
-            text.seek(0)
-            reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    with file.open() as binary, io.TextIOWrapper(binary, "utf-8-sig", "replace", newline="") as text:
+        separator = _separator(text.read(2**16))
+        text.seek(0)
+        reader, line, widest = csv.reader(text, delimiter=separator, skipinitialspace=True), 1, 2
+        try:
             for cells in reader:
-                yield reader.line_num, cells
-    except UnicodeDecodeError as error:
-        raise HandspanError("The table is not UTF-8 text; save it as CSV UTF-8.") from error
-    except csv.Error as error:
-        raise HandspanError(f"The table cannot be read: {error}.") from error
+                if "\ufffd" in "".join(cells):
+                    raise HandspanError(f"Line {line} is not UTF-8 text; save the table as CSV UTF-8.")
+                if reader.line_num > line and any(_holds_rows(cell, separator, widest) for cell in cells):
+                    raise csv.Error
+                yield line, cells
+                line, widest = reader.line_num + 1, max(widest, len(cells))
+        except csv.Error as error:
+            raise HandspanError(f"Line {line} opens a quotation mark that it does not close; remove it.") from error
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """A cell may have several lines, but not ones that are themselves rows."""
+    counts = [line.count(separator) for line in cell.splitlines()]
+    return len(counts) > 1 and (max(counts[1:]) >= width - 1 or sum(counts) >= max(width - 1, 5))
 
 
 def _separator(start: str) -> str:
     """The first that splits most lines. Commas come late, because they may be decimal marks."""
-    lines = [line for line in re.sub(r'"[^"]*"', "x", start).splitlines()[:200] if line.strip()]
-    counts = Counter(mark for line in lines for mark in "\t;|, " if mark in line.strip(" "))
-    most = max((counts[mark] for mark in "\t;|,"), default=0)
-    if most > len(lines) / 4:
+    lines = [line for line in re.sub(r'"[^"\r\n]*"', "x", start).splitlines()[:200] if line.strip()]
+    counts = Counter(mark for line in lines for mark in "\t;|," if mark in line)
+    if (most := max(counts.values(), default=0)) > len(lines) / 4:
         return next(mark for mark in "\t;|," if counts[mark] >= 0.75 * most)
     return " " if any(len(line.split()) > 40 for line in lines) else ","
-
-
-def _workbook_rows(file: File) -> Iterator[Row]:
-    import openpyxl
-
-    with file.open() as binary:
-        try:
-            workbook = openpyxl.load_workbook(binary, read_only=True, data_only=True)
-            # The largest, since a cover or notes may come first.
-            sheet = max(workbook.worksheets, key=lambda sheet: (sheet.max_row or 0) * (sheet.max_column or 0))
-            sheet.reset_dimensions()  # some programs state them wrongly, which would cut the rows short
-            for number, values in enumerate(sheet.values, 1):
-                yield number, ["" if value is None else str(value) for value in values]
-        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-            raise HandspanError("The workbook is damaged, or is not an .xlsx file.") from error
 
 
 def as_number(cell: str) -> float | None:
@@ -93,18 +130,15 @@ def plain(name: str) -> str:
 
 
 def known_columns(header: Sequence[str]) -> dict[str, int]:
-    """Where the file, label, signer, part and take are. The more usual name wins."""
     names = [plain(cell) for cell in header]
-    found = {}
-    for role, usual in _COLUMN_NAMES.items():
-        if matches := [names.index(name) for name in usual.split() if name in names]:
-            found[role] = matches[0]
-    return found
+    found = {role: [names.index(n) for n in usual.split() if n in names] for role, usual in COLUMN_NAMES.items()}
+    return {role: columns[0] for role, columns in found.items() if columns}
 
 
 def cell_at(cells: Sequence[str], column: int | None) -> str:
     return cells[column] if column is not None and column < len(cells) else ""
 
 
-def first_rows(file: File) -> list[Row]:
-    return list(islice(read_rows(file), HEADER_ROWS))
+def cells_of(cells: Sequence[str], columns: dict[str, int]) -> dict[str, Any]:
+    """What a row says of its sample."""
+    return {role: cell_at(cells, columns.get(role)) for role in ("label", "signer", "part", "take", "variant")}

@@ -1,0 +1,56 @@
+"""Pictures or clips in folders. The layout is the user's, or else the only plausible one."""
+
+import re
+from collections.abc import Collection
+from itertools import groupby
+
+from handspan.datasets.importing.entries import Entry, Found, Refusal, Skipped
+from handspan.datasets.importing.files import File
+from handspan.datasets.importing.guessing import NO_SIGNS, plausible_layouts
+from handspan.datasets.importing.layouts import Place, matched, places
+from handspan.datasets.importing.sources import Sources
+from handspan.errors import HandspanError
+
+
+def read(sources: Sources) -> Found:
+    options = sources.options
+    for _, group in groupby(places(sources.take_media(bool)).items(), lambda item: item[0].root):
+        files = dict(group)
+        if not (options.layout or options.format or options.label):
+            _refuse_unread_index(files, sources)
+        sources.layouts.append(layout := options.layout or _only_layout(files, sources))
+        fits, misfit = matched(layout, files), f'The file does not fit the layout "{layout}".'
+        yield from (Entry(str(f), files=(f,), **fits[f]) if f in fits else Skipped(str(f), misfit) for f in files)
+
+
+def _refuse_unread_index(files: Collection[File], sources: Sources) -> None:
+    """A table beside the files may hold their real labels."""
+    root, names = next(iter(files)).root, {file.path.name.lower() for file in files}
+    problems = {file: problem for file, problem in sources.unreadable.items() if file.suffix != ".zip"}
+    for sheet in sources.sheets:
+        listed = {re.split(r"[/\\]", cell)[-1].lower() for _, cells in sheet.head if len(cells) > 1 for cell in cells}
+        if sheet.problem and sheet.file.suffix != ".txt":
+            problems[sheet.file] = sheet.problem
+        elif listed & names or sheet.name.lower() == "metadata":
+            problems[sheet.file] = "It needs a header with file_name and label columns; --format folders ignores it."
+    for file, problem in problems.items():
+        if file.root == root:
+            raise HandspanError(f"{file}: {problem}")
+
+
+def _only_layout(files: dict[File, Place], sources: Sources) -> str:
+    layouts = plausible_layouts(files)
+    if len(layouts) == 1:
+        return layouts[0]
+    if sources.options.label or (sources.options.default_label and not any(p.folders for p in files.values())):
+        return NO_SIGNS
+    choices = " or ".join(_choice(layout, files) for layout in layouts)
+    message = f"{next(iter(files)).root_name} can be read in more than one way; choose {choices}."
+    raise Refusal(message, layouts=[layout for layout in layouts if layout != NO_SIGNS])
+
+
+def _choice(layout: str, files: dict[File, Place]) -> str:
+    fits = matched(layout, files).values()
+    signs, signers = (", ".join([*{fit.get(field, ""): 0 for fit in fits}][:3]) for field in ("label", "signer"))
+    by = f"; signers {signers}" if signers else ""
+    return f'--layout "{layout}" (signs {signs}{by})' if signs else "--label SIGN"
