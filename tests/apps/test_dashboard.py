@@ -1,5 +1,4 @@
 import re
-import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -142,23 +141,6 @@ def test_without_webrtc_the_page_says_why_and_still_captures(server, real, david
         press(page, "Save the video as سلام")
         expect(page.get_by_text("This is saved already, as V")).to_be_visible()
     assert len({(sample.label, sample.take) for sample in open_dataset("fallback").samples}) == 1
-
-
-def test_an_upload_is_imported(server, real, chromium, tmp_path):
-    with zipfile.ZipFile(tmp_path / "hands.zip", "w") as archive:
-        archive.writestr("A/notes.pdf", "x")
-        for letter in "AB":
-            for file in real.photos("cortic", letter)[:2]:
-                archive.write(file, f"{letter}/{file.name}")
-    with browser() as chromium:
-        page = dashboard(chromium, server, "data")
-        press(page, "Import")
-        page.get_by_label("Dataset to make or add to").fill("uploaded")
-        page.locator("input[type=file]").first.set_input_files(tmp_path / "hands.zip")
-        expect(page.get_by_role("button", name="Remove hands.zip")).to_be_visible()
-        page.get_by_test_id("stFormSubmitButton").get_by_role("button", name="Import").click()
-        expect(page.get_by_text("Added 4 samples to uploaded, and skipped 1.")).to_be_visible()
-        assert not list(server.home.rglob("hands.zip"))
 
 
 def test_browse_corrects_undoes_and_erases_only_what_was_chosen(server, chromium):

@@ -96,7 +96,7 @@ def test_a_staged_space_runs_inside_another_sites_frame(real, david_camera, tmp_
         inside.get_by_label("Dataset to make or add to").fill("framed")
         inside.locator("input[type=file]").first.set_input_files(real.FORMATS / "xyz-table" / "asl_landmarks.csv")
         expect(inside.get_by_role("button", name="Remove asl_landmarks.csv")).to_be_visible()
-        inside.get_by_test_id("stFormSubmitButton").get_by_role("button", name="Import").click()
+        inside.locator(".st-key-import-start button").click()
         expect(inside.get_by_text("Added 128 samples")).to_be_visible()
 
 

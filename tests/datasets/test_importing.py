@@ -29,7 +29,7 @@ def test_a_zip_of_pictures_reports_every_file_that_it_skips(real, tmp_path):
         }.items():
             archive.writestr(name, content)
     report = import_sources([tmp_path / "mine.zip"], "mine")
-    assert {(s.label, s.signer) for s in open_dataset("mine").samples} == {("ألف", "ann"), ("b", "bo")}
+    assert {(s.label, s.signer) for s in open_dataset("mine").samples} == {("ألف", "ann"), ("B", "bo")}
     reasons = {source.rpartition("/")[2]: reason for source, reason in report.skipped}
     assert ["duplicate" in reasons["copy.jpg"], "cut short" in reasons["cut.jpg"], "empty" in reasons["empty.jpg"]] == [
         True

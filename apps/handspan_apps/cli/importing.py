@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,11 +8,12 @@ import typer
 from handspan.errors import HandspanError
 from handspan_apps import import_report
 from handspan_apps.cli.data import dataset_row
-from handspan_apps.cli.shared import AsJson, Jobs, Ray, emit, note, progress
+from handspan_apps.cli.shared import AsJson, Jobs, Ray, TrackerName, emit, note, progress
 
 if TYPE_CHECKING:
     from handspan.datasets.importing import ImportReport
 
+Language = StrEnum("Language", ["arabic", "english"])
 _FORMATS = "folders, table, metadata, taught, google, wlasl, karsl or lsa64; recognised by default."
 
 
@@ -25,7 +27,7 @@ def import_(
     layout: Annotated[str | None, typer.Option(help='What the paths say, such as "{signer}/{sign}.*".')] = None,
     signer: Annotated[str | None, typer.Option(help="Who signs in all of it, in place of what the files say.")] = None,
     label: Annotated[str | None, typer.Option(help="The sign in all of it, in place of what the files say.")] = None,
-    language: Annotated[str, typer.Option(metavar="arabic|english", help="Which of KArSL's labels.")] = "arabic",
+    language: Annotated[Language, typer.Option(case_sensitive=False, help="KArSL's labels.")] = Language.arabic,
     aspect: Annotated[
         float | None, typer.Option(min=0.1, max=10, help="Width over height, for tables of fractions.")
     ] = None,
@@ -36,7 +38,7 @@ def import_(
     abandon: Annotated[
         bool, typer.Option("--abandon", help="With no source: accept what unfinished imports have stored.")
     ] = False,
-    tracker: Annotated[str, typer.Option(help="openvino or mediapipe.")] = "openvino",
+    tracker: Annotated[TrackerName, typer.Option(case_sensitive=False)] = TrackerName.openvino,
     jobs: Jobs = None,
     ray: Ray = None,
     as_json: AsJson = False,
@@ -62,13 +64,13 @@ def import_(
                 layout=layout,
                 signer=signer,
                 label=label,
-                language=language.lower(),
+                language=language.value,
                 aspect=aspect,
                 keep_case=keep_case,
                 most_per_signer=most_per_signer,
                 update=update,
                 restore=restore,
-                tracker=tracker,
+                tracker=tracker.value,
                 jobs=jobs,
                 ray_address=ray,
                 on_understood=lambda report: None if as_json else _print_understood(report),

@@ -32,9 +32,9 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.language not in ("arabic", "english"):
-            raise HandspanError("--language must be arabic or english.")
+            raise HandspanError("The language must be arabic or english.")
         if self.aspect is not None and not 0.1 <= self.aspect <= 10:
-            raise HandspanError("--aspect must be the width over the height, from 0.1 to 10.")
+            raise HandspanError("The aspect must be the width over the height, from 0.1 to 10.")
 
 
 @dataclass(slots=True)

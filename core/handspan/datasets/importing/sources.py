@@ -53,10 +53,10 @@ class Sources:
         return list(taken)
 
     def left_over(self) -> list[Skipped]:
+        unknown = f"This is not in the {self.options.format} format." if self.options.format else UNKNOWN
         packed = "This archive is not opened; unpack it (7-Zip can), and import the folder."
         return [
             *(Skipped(str(file), reason) for file, reason in self.unreadable.items()),
-            *(Skipped(str(sheet), sheet.problem or UNKNOWN) for sheet in self.sheets),
-            *(Skipped(str(file), f"This is not in the {self.options.format} format.") for file in self.media),
-            *(Skipped(str(file), packed if file.suffix in _ARCHIVES else UNKNOWN) for file in self.others),
+            *(Skipped(str(sheet), sheet.problem or unknown) for sheet in self.sheets),
+            *(Skipped(str(file), packed if file.suffix in _ARCHIVES else unknown) for file in self.media + self.others),
         ]

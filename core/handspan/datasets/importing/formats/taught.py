@@ -1,4 +1,6 @@
-"""The file that a visitor downloads after teaching signs."""
+"""The file that a visitor downloads after teaching signs, or after recording takes for a class."""
+
+import json
 
 from handspan.datasets.examples import TAUGHT_MARK, examples_from_json
 from handspan.datasets.importing.entries import Entry, Found
@@ -14,11 +16,13 @@ def read(sources: Sources) -> Found:
             with file.open() as binary:
                 if TAUGHT_MARK.encode() not in (start := binary.read(200)):
                     continue
-                taught[file] = examples_from_json(start + binary.read())
+                text = start + binary.read()
+            taught[file] = zip(examples_from_json(text), json.loads(text)["examples"], strict=True)
         except HandspanError as error:
             sources.unreadable[file] = str(error)
         sources.others.remove(file)
     signers = signers_by_folder(list(taught), sources.options.layout, with_source=True)
     for file, examples in taught.items():
-        for number, (label, landmarks) in enumerate(examples, 1):
-            yield Entry(f"{file}, example {number}", label, signer=signers.get(file, ""), landmarks=landmarks)
+        for number, ((label, landmarks), row) in enumerate(examples, 1):
+            signer, take = str(row.get("signer") or signers.get(file, "")), str(row.get("take") or "")
+            yield Entry(f"{file}, example {number}", label, signer=signer, take=take, landmarks=landmarks)
