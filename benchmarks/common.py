@@ -26,7 +26,10 @@ def dataset(name, tracker="openvino"):
         from handspan.datasets.importing import import_sources
         from tests.support.recordings import DATA, PHOTOS, TABLES
 
-        import_sources([PHOTOS, TABLES] if name == "letters" else [DATA / "words" / name], stored, tracker=tracker)
+        spelled = DATA / "letters" / "spelled"
+        sources = {"letters": [PHOTOS, TABLES], "spelled-words": [spelled / "words"]}
+        sources["spelled-letters"] = [spelled / "single-letters"]
+        import_sources(sources.get(name, [DATA / "words" / name]), stored, tracker=tracker)
     return open_dataset(stored)
 
 

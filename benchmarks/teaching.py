@@ -42,7 +42,7 @@ def letters(sources=("lee", "aslnow"), seeds=(1, 2)):
     for seed in seeds:
         withheld = sorted(random.Random(seed).sample(STATIC, 6))
         for source in sources:
-            reader = Recognizer(never_seeing(source, "asl-letters", without_signs(data, withheld)).folder)
+            reader = Recognizer(never_seeing(source, "asl-letters", without_signs(data, withheld), streams=1).folder)
             own = [sample for sample in data.samples if sample.signer == source and sample.label in STATIC]
             declined = np.mean(
                 [not reader.classifier.read(_as_shown(data, s)).is_known for s in own if s.label in withheld]

@@ -20,7 +20,7 @@ def evaluate(classifier: Classifier, dataset: Dataset) -> dict[str, Any]:
     """On the samples and signers that it has not seen. If there are none, on the rest, and the result says so."""
     model, known = classifier.model, set(map(identity, classifier.labels))
     objective = objective_for(model.config.recipe, dataset)
-    objective.labels()
+    objective.check_scorable()
     samples = [sample for sample in dataset.samples if objective.can_score(sample, known)]
     others = [sample for sample in dataset.samples if not objective.can_score(sample, known)]
     if not samples:
@@ -33,7 +33,7 @@ def evaluate(classifier: Classifier, dataset: Dataset) -> dict[str, Any]:
     result["other_signs"] = len(others)
     if others and dataset.kind == classifier.input.kind:
         result["other_signs_declined"] = round(1 - float(np.mean(_are_known(classifier, dataset, others))), 5)
-    if classifier.examples:
+    if classifier.examples and dataset.kind == classifier.input.kind:
         return result | _score_with_taught(classifier, dataset, test.samples)
     return result | objective.score(model, test.samples)
 

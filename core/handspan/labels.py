@@ -54,6 +54,11 @@ class Spellings:
         return {tidy(name): spelling for name, spelling in self._spellings.items() if tidy(name) != spelling}
 
 
+def is_word(label: str) -> bool:
+    """A handshape may be labelled with a whole word, which then stands apart from its neighbours."""
+    return sum(character.isalnum() for character in label) > 1 and label.upper() not in ("CH", "LL", "RR", "SCH")
+
+
 def natural_order(text: str) -> list[tuple[int, str]]:
     """A sort key that puts 2 before 10."""
     return [(len(part.lstrip("0")) if part.isdecimal() else 0, part) for part in re.split(r"(\d+)", text)]

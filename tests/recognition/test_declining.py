@@ -48,11 +48,11 @@ def test_a_posed_hand_is_declined_for_its_shape_and_not_for_being_made_up(letter
     assert share_read_as(letter, letters, views(gesture)) > 0.8
 
 
-@pytest.mark.parametrize("preset", ["handshape", "asl-letters"])
-def test_a_gesture_that_is_one_of_a_users_signs_is_not_declined(preset):
+@pytest.mark.parametrize("asl", [False, True])
+def test_a_gesture_that_is_one_of_a_users_signs_is_not_declined(asl):
     rows = [(letter, "", points) for letter in "AL" for points in hands_of(letter)]
     data = make_dataset("mine", rows + [("five", "", sign) for sign in views(OPEN_HAND, 40)])
-    mine = Recognizer(run(preset, data, "all", epochs=12).folder)
+    mine = Recognizer(run("handshape", data, "all", epochs=12, asl=asl).folder)
     assert share_read_as("five", mine, views(OPEN_HAND, seed=1)) > 0.9
     assert share_read_as(None, mine, views(HORNS)) > 0.9
 

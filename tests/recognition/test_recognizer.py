@@ -16,7 +16,7 @@ def test_david_is_read_in_every_form_also_by_a_model_that_never_saw_him(real, le
     import_sources([real.TABLES], "letters", most_per_signer=60)
     data = open_dataset("letters")
     fold = next(fold for fold in range(11) if split_dataset(data.samples, "signer", fold).test[0].signer == "lee")
-    stranger = Recognizer(run("asl-letters", data, "signer", fold).folder)
+    stranger = Recognizer(run("handshape", data, "signer", fold, asl=True).folder)
     for name, file in real.david_variants(tmp_path).items():
         with letters.stream() as own, stranger.stream() as other:
             for time, pixels in read_video(file):
@@ -41,7 +41,7 @@ def test_the_reference_tracker_and_the_published_winner_work_too(real):
     assert Recognizer("mlp-batchnorm-one", tracker="mediapipe").recognize(real.photos("rahman", "L")[0]).text == "L"
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("asl-letters", 2), ("mlp-batchnorm-one", 2), ("asl-words", 5)])
+@pytest.mark.parametrize(("name", "megabytes"), [("asl-letters", 3), ("mlp-batchnorm-one", 2), ("asl-words", 5)])
 def test_bundled_models_are_small_and_have_cards(name, megabytes):
     folder = Recognizer(name).folder
     assert sum(file.stat().st_size for file in folder.iterdir()) < megabytes * 10**6

@@ -21,6 +21,7 @@ def train(
     epochs: Epochs = None,
     init: Annotated[str, typer.Option(metavar="MODEL|FILE", help="Start from this model or checkpoint.")] = "",
     freeze: Annotated[bool, typer.Option("--freeze", help="With --init: train only the output layer.")] = False,
+    stills: Annotated[str, typer.Option(metavar="DATASET", help="With spelled phrases: still letters too.")] = "",
     name: Annotated[str | None, typer.Option(help="Publish the result under this name.")] = None,
     non_commercial: Annotated[bool, typer.Option("--non-commercial", help="The data is for such use only.")] = False,
     device: Device = "auto",
@@ -38,11 +39,16 @@ def train(
     dataset = open_dataset(data)
     if init and not preset and (parent := open_pretrained(init).config):
         related = [row.recipe for row in networks.presets().values() if row.recipe.family == parent.recipe.family]
+        related = [x for x in related if x.task.decoder.stroke_starts == parent.task.decoder.stroke_starts] or related
         preset = max(related, key=lambda recipe: bool(recipe.init)).name if related else None  # one for fine-tuning
-    recipe = networks.preset(preset or networks.DEFAULT_PRESETS[dataset.kind])
+    recipe = networks.preset(preset or networks.default_preset(dataset))
     recipe = networks.varied(
         recipe, epochs=epochs or recipe.epochs, init=init or recipe.init, freeze=freeze or recipe.freeze
     )
+    if stills:
+        if recipe.task.objective != "spelling" or dataset.kind != "clip":
+            raise HandspanError("--stills is for a spelling preset that trains on spelled phrases; leave it out.")
+        recipe = networks.varied(recipe, stills=stills)
     config = plan_run(recipe, dataset, split, fold, seed)
     if non_commercial:
         config = config.model_copy(update={"terms": "non-commercial"})
@@ -111,6 +117,9 @@ def _print_scores(scores: dict[str, Any]) -> None:
         print(f"Left out: {scores['seen_in_training']} samples that it was trained on, or near copies of them.")
     if scores["by_known_signers"]:
         print(f"Left out: {scores['by_known_signers']} samples by people that it was trained on.")
+    if "character_error_rate" in scores:
+        _print_spelling_scores(scores)
+        return
     print(
         f"Accuracy {scores['accuracy']:.1%} of {scores['samples']} samples (declined {scores['declined']:.1%}), "
         f"top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, MSE {scores['mse']:.4f}, "
@@ -119,6 +128,16 @@ def _print_scores(scores: dict[str, Any]) -> None:
     for title, table, figure in (("signers", "per_signer", "accuracy"), ("signs", "per_class", "recall")):
         weakest = sorted(scores[table].items(), key=lambda item: item[1][figure])[:8]
         print(f"Weakest {title}: " + ", ".join(f"{name or 'unnamed'} {row[figure]:.0%}" for name, row in weakest))
+
+
+def _print_spelling_scores(scores: dict[str, Any]) -> None:
+    print(
+        f"Character errors {scores['character_error_rate']:.1%} of {scores['characters']} ({scores['substitutions']} "
+        f"misread, {scores['deletions']} missed, {scores['insertions']} added); {scores['exact']:.1%} of "
+        f"{scores['samples']} phrases exactly right."
+    )
+    for mistake in scores["mistakes"][:5]:
+        print(f"  {mistake['label']} was read as {mistake['read'] or 'nothing'}")
 
 
 def study(

@@ -7,11 +7,16 @@ from handspan.networks.registry import add_family_file, family, preset, presets,
 from handspan.validation import validated
 
 if TYPE_CHECKING:
+    from handspan.datasets import Dataset
     from handspan.networks.base import Network
 
 __all__ = ["Recipe", "add_family_file", "family", "preset", "presets", "register_family", "register_preset", "varied"]
 
 DEFAULT_PRESETS = {"still": "handshape", "clip": "motion"}  # by the dataset's kind
+
+
+def default_preset(dataset: "Dataset") -> str:
+    return "spelling" if any(sample.is_spelled for sample in dataset.samples) else DEFAULT_PRESETS[dataset.kind]
 
 
 def completed(recipe: Recipe) -> Recipe:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,7 +11,6 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from handspan.datasets import Dataset
-from handspan.labels import STROKES
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, hands_by_prominence
 from handspan.landmarks.points import HAND_POINTS
@@ -39,7 +38,7 @@ class HandshapeSettings(Schema):
 @register_family("handshape")
 class Handshape(Network, Adapting, Augmenting, Describing, LearningNonSigns):
     task = HANDSHAPES
-    Settings = HandshapeSettings
+    Settings: ClassVar[type[Schema]] = HandshapeSettings
     input_description = (
         "(batch, hands, 21, 2): x and y of each hand that the model reads, the signing one first; y down, "
         "equal units on both axes, and zeros for a missing second hand."
@@ -78,10 +77,12 @@ class Handshape(Network, Adapting, Augmenting, Describing, LearningNonSigns):
             hands = torch.where(chance(hands, 0.5), _swapped(hands), hands)
         return torch.where(chance(hands, 0.5), flip_x(hands), hands)
 
+    def knows_only_asl(self, labels: Iterable[str]) -> bool:
+        return self.settings.asl and {label.upper() for label in labels} <= set(ascii_uppercase)
+
     def non_signs(self, inputs: Tensor, labels: Iterable[str]) -> Tensor:
         """Each takes the place of a real sign's hand, and so keeps that sign's other hand, if it has one."""
-        are_asl_letters = self.settings.asl and {label.upper() for label in labels} <= set(ascii_uppercase)
-        made = non_sign_hands(inputs[_is_there(inputs)[..., 0, 0]], len(inputs), are_asl_letters)
+        made = non_sign_hands(inputs[_is_there(inputs)[..., 0, 0]], len(inputs), self.knows_only_asl(labels))
         signs = inputs[: len(made)].clone()
         if self.hands == 2:
             signs = torch.where(chance(signs, 0.5), _swapped(signs), signs)
@@ -125,9 +126,6 @@ def _swapped(hands: Tensor) -> Tensor:
     return torch.where(_is_there(hands[:, 1:]), hands.flip(1), hands)
 
 
-_RECIPE = ROBUST_TRAINING | {"epochs": 30, "batch_size": 256, "learning_rate": 4e-3, "weight_decay": 0.05}
-_RECIPE |= {"balanced": True, "draws_per_sign": 400, "refit": True}
-register_preset(Handshape, "handshape", "Ours for stills: one or two hands, either side", **_RECIPE)
-# One frame of a stroke looks like another letter, so it is seldom shown.
-_ASL = {"asl": True, "decoder": {"strokes": True}, "label_weights": dict.fromkeys(STROKES, 0.05)}
-register_preset(Handshape, "asl-letters", "handshape, with J and Z as strokes", **_RECIPE | _ASL)
+STILL_TRAINING = ROBUST_TRAINING | {"epochs": 30, "batch_size": 256, "learning_rate": 4e-3, "weight_decay": 0.05}
+STILL_TRAINING |= {"balanced": True, "draws_per_sign": 400, "refit": True}
+register_preset(Handshape, "handshape", "Ours for stills: one or two hands, either side", **STILL_TRAINING)

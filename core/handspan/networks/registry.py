@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from handspan.networks.base import Network
 
 FAMILY_FILES = "HANDSPAN_FAMILIES"  # in the environment, so that worker processes have them too
-_BUILT_IN = ("handshape", "mlp", "motion", "dictionary", "bilstm", "c3d")
+_BUILT_IN = ("handshape", "spelling", "mlp", "motion", "dictionary", "bilstm", "c3d")
 Family = TypeVar("Family", bound="type[Network]")
 
 

@@ -52,6 +52,33 @@ class LetterDecoding(Decoding):
         return STROKES if self.strokes else {}
 
 
+class SpellingDecoding(Decoding):
+    """Write what a spelling reader sees. Evidence is in seconds, each weighted by its probability."""
+
+    name: Literal["spelling"] = "spelling"
+    strokes: bool = False  # the reader has learned ASL's J and Z as movements
+    read_seconds: PositiveFloat = 0.1  # how often the networks run
+    space_seconds: PositiveFloat = 0.8  # of rest
+    release_seconds: PositiveFloat = 0.7  # after this long with no letter, the same one is written again
+    blank_weight: PositiveFloat = 0.5  # under 1, a faint letter is sooner written than dropped
+    least_letter: float = 0.03  # of evidence
+    least_stroke: float = 0.12
+    # The evidence needed for a double letter grows with its hold, since a hand that waits is likely to fidget.
+    least_repeat: float = 0.04
+    repeat_share: float = 0.08
+    # Two readings are of one letter if either lasts this long, and the chance of a change between them is so small.
+    long_hold: float = 0.6
+    least_change: float = 0.15
+    # Among long holds, a letter with under this share of their evidence beyond `long_hold` was only passed through.
+    passing_share: float = 0.3
+    stroke_lead_in: float = 1.0  # a stroke's first shape is part of it, if held for less than this
+    taught_seconds: float = 0.2  # a taught sign must be held this long
+
+    @property
+    def stroke_starts(self) -> dict[str, str]:
+        return STROKES if self.strokes else {}
+
+
 class WordDecoding(Decoding):
     """Write a sign once the hands drop or keep still. If they move again before it has closed, read it again."""
 
@@ -100,7 +127,7 @@ class FewShotMatching(Schema):
 class Task(Schema):
     input: Input
     objective: str = "classification"  # its targets, loss and metrics: see training/objectives
-    decoder: Annotated[LetterDecoding | WordDecoding, Field(discriminator="name")]
+    decoder: Annotated[LetterDecoding | SpellingDecoding | WordDecoding, Field(discriminator="name")]
     declining: Declining = Declining()
     few_shot: FewShotMatching = FewShotMatching()
 

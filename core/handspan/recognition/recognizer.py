@@ -1,6 +1,6 @@
 import copy
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,9 @@ from handspan.models.model import Model
 from handspan.networks.tasks import Task
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.hand_selection import signing_hand
-from handspan.recognition.results import Reading
+from handspan.recognition.results import Reading, Segment
 from handspan.recognition.stream import Stream
+from handspan.recognition.suggestions import WordList
 from handspan.vocabulary import Vocabulary, read_vocabulary
 
 Source = str | Path | np.ndarray
@@ -91,7 +92,11 @@ class Recognizer:
         return Reading(guess.label or "", guess.label, guess.confidence, guess.top, points=points)
 
     def stream(self) -> Stream:
-        return Stream(self.classifier, self._open_tracker())
+        return Stream(self.classifier, self._open_tracker(), self.vocabulary)
+
+    def suggest(self, word: str | Sequence[Segment], count: int = 3) -> list[str]:
+        """Likely words for one that was spelled, from the vocabulary or else common English. It changes no text."""
+        return [] if self.task.input.span == "clip" else WordList.of(self.vocabulary).suggest(word, count)
 
     def teach(self, label: str, sources: Iterable[Source | Landmarks]) -> str | None:
         """Recognise `label` from now on, by a few pictures or clips. Returns a sign that it is too close to, if any."""

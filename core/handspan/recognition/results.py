@@ -104,6 +104,7 @@ class Reading:
     duration: float | None = None  # None for a picture
     points: Points | None = None  # only for a picture
     same_sign: list[str] = field(default_factory=list)  # the other words that are made with the sign of `label`
+    suggestions: dict[str, list[str]] = field(default_factory=dict)  # for spelled words that are in no word list
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -111,6 +112,7 @@ class Reading:
             "label": self.label,
             "confidence": round(self.confidence, 4),
             "same_sign": self.same_sign,
+            "suggestions": self.suggestions,
             "top": [{"label": label, "p": round(p, 4)} for label, p in self.top],
             "segments": [
                 {

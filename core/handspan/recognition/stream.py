@@ -9,6 +9,7 @@ from handspan.media.cuts import CutFinder
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.decoders import DECODERS
 from handspan.recognition.results import Reading, Segment, Status, best_five, text_of
+from handspan.recognition.suggestions import WordList
 
 # Seen in fewer frames than this, a hand was probably a tracker's slip.
 _FEWEST_SIGHTINGS = 7
@@ -17,8 +18,9 @@ _FEWEST_SIGHTINGS = 7
 class Stream:
     """One camera or video. Feed it frames in order, from one thread at a time."""
 
-    def __init__(self, classifier: Classifier, tracker: Tracker) -> None:
+    def __init__(self, classifier: Classifier, tracker: Tracker, vocabulary: list[str] | None = None) -> None:
         self.classifier, self._tracker = classifier, tracker
+        self._vocabulary = vocabulary
         settings = classifier.model.config.task.decoder
         self.decoder = DECODERS[settings.name](classifier, settings)
         self._cuts = CutFinder() if self.decoder.ends_at_cuts else None
@@ -27,7 +29,7 @@ class Stream:
 
     @property
     def segments(self) -> list[Segment]:
-        """The last may still be replaced: an I by the J that it begins, or a word when its sign goes on."""
+        """The letters of the word being spelled may still change, and so may a sign whose movement goes on."""
         return self.decoder.segments
 
     @property
@@ -56,6 +58,8 @@ class Stream:
     def finish(self) -> Reading:
         last = self.decoder.finish()
         reading = Reading(self.text, segments=list(self.segments), duration=self._time)
+        if not all(segment.starts_word for segment in self.segments):
+            reading = replace(reading, suggestions=WordList.of(self._vocabulary).for_unlisted(self.segments))
         if best := max(self.segments, key=lambda segment: segment.confidence, default=None):
             same_sign = self.classifier.same_sign(best.label)
             return replace(reading, label=best.label, confidence=best.confidence, top=best.top, same_sign=same_sign)

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
@@ -16,7 +18,7 @@ _NEVER_OFFERED = re.compile(
     r".*(FUCK|SHIT|CUNT|BITCH|WHORE|SLUT|NIGG|FAGG|ASSHOLE|COCKSUCK|RETARD).*"
     r"|(FAG|DYKE|KIKE|SPIC|CHINK|COON|GOOK|WOP|JAP|TWAT|TIT|COCK|DICK|PUSSY|ASS|RAPE|PORN)S?"
 )
-_CANDIDATES = 40
+_CANDIDATES, _LONGEST_WORD = 40, 40
 # Costs, as negative log-probabilities. A reader misses letters more often than it adds them.
 _MISSED, _MISSED_DOUBLE, _NOT_YET_SPELLED, _ADDED, _UNFORESEEN = 3.0, 1.5, 2.5, 4.0, 5.0
 _RARITY = 0.5  # for each factor of e by which a word is rarer than the commonest
@@ -29,16 +31,16 @@ class WordList:
         self._words = {word.upper(): rarity for word, rarity in rarities.items()}
         self._keys = list(self._words)
 
-    @classmethod
-    def of(cls, vocabulary: Sequence[str] | None) -> "WordList":
+    @staticmethod
+    def of(vocabulary: Sequence[str] | None) -> "WordList":
         """A user's own words, all equally likely; or with none, common English ones."""
-        return _english() if vocabulary is None else cls(dict.fromkeys(vocabulary, 0))
+        return _english() if vocabulary is None else _own(tuple(vocabulary))
 
     def likeliest(self, word: str | Sequence[Segment]) -> list[str]:
         """Best first, and with the word itself if it is listed. Segments also say what else each letter may be."""
         letters = [{x: 1.0} for x in word.upper()] if isinstance(word, str) else _alternatives(word)
         spelled = _text(word)
-        if len(spelled) < 2:
+        if not 2 <= len(spelled) <= _LONGEST_WORD:
             return []
         # A first sieve, in which a letter that is missing costs least.
         near = process.extract(
@@ -51,14 +53,25 @@ class WordList:
     def suggest(self, word: str | Sequence[Segment], count: int = 3) -> list[str]:
         return [candidate for candidate in self.likeliest(word) if candidate != _text(word)][:count]
 
+    def for_unlisted(self, segments: Sequence[Segment]) -> dict[str, list[str]]:
+        """Suggestions for each word of a text that is not itself in the list."""
+        starts = [place for place, segment in enumerate(segments) if segment.starts_word]
+        words = {_text(segments[a:b]): segments[a:b] for a, b in pairwise([*starts, len(segments)]) if b - a > 1}
+        return {text: offered for text, x in words.items() if text not in self._words and (offered := self.suggest(x))}
+
 
 @cache
 def _english() -> WordList:
     from spellchecker import SpellChecker
 
-    counts = SpellChecker().word_frequency.dictionary.most_common(_COMMON_WORDS)
+    counts = Counter(SpellChecker().word_frequency.dictionary).most_common(_COMMON_WORDS)
     offered = [(word, count) for word, count in counts if word.isalpha() and not _NEVER_OFFERED.fullmatch(word.upper())]
     return WordList({word: _RARITY * math.log(counts[0][1] / count) for word, count in offered})
+
+
+@lru_cache(maxsize=4)
+def _own(words: tuple[str, ...]) -> WordList:
+    return WordList(dict.fromkeys(words, 0))
 
 
 def _text(word: str | Sequence[Segment]) -> str:

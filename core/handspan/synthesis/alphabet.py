@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from handspan.labels import STROKES
-from handspan.synthesis.poses import BEND, SPREAD, Poses, has_depth, joined, poses_of, turn, with_depth
+from handspan.synthesis.poses import BEND, SPREAD, Poses, has_depth, joined, poses_of, turn, uprightness, with_depth
 
 # What is shown at each moment: a letter's index, or one of these. A reader's last outputs are in this order.
 MARKS = 4
@@ -14,36 +14,52 @@ SPACE, REST, AGAIN, BLANK = range(-MARKS, 0)
 _RELAXED_HANDS, _FLUENT_TAKES, _TAKE_SIZE = 400, 2, 60
 _MADE_UP = "\0"  # begins the name of a take that no signer made
 _THUMB, _INDEX, _MIDDLE, _RING, _LITTLE = range(5)
+_HOOKED = 0.75
 
 
 class Alphabet:
     """`takes[letter][signer]` are indices of `poses`. BLANK has the non-letters, and REST the relaxed hands."""
 
     def __init__(
-        self, labels: Sequence[str], hands: np.ndarray, shown: Sequence[int], signers: Sequence[str], is_asl: bool
+        self,
+        labels: Sequence[str],
+        hands: np.ndarray,
+        shown: Sequence[int],
+        signers: Sequence[str],
+        is_asl: bool,
+        solid: np.ndarray | None = None,
     ) -> None:
-        """`hands` is (hands, 21, xyz), and `shown` the letter that each shows, or BLANK."""
+        """`hands` is (hands, 21, xyz), and `shown` the letter that each shows, or BLANK.
+
+        Hands with no depth borrow it from the others, or if none has any, from the `solid` ones.
+        """
         self.labels, self.is_asl = list(labels), is_asl
-        self.poses = poses_of(_all_with_depth(hands, np.asarray(shown)))
+        self.poses = poses_of(_all_with_depth(hands, np.asarray(shown), solid))
         self.takes: dict[int, dict[str, list[int]]] = defaultdict(dict)
         for index, (letter, signer) in enumerate(zip(shown, signers, strict=True)):
             self.takes[letter].setdefault(signer, []).append(index)
         self._named = {label.upper(): letter for letter, label in enumerate(labels) if letter in self.takes}
         self._random = np.random.default_rng(0)
         self.strokes: dict[int, str] = {}
+        self.lead_ins: dict[int, int] = {}  # what a stroke shows until it moves
+        self.hooks: list[int] = []  # stills of a J that has turned on its side
         for stroke, first_shape in STROKES.items() if is_asl else ():
             if first_shape in self._named and (drawn := [i for i, x in enumerate(labels) if x.upper() == stroke]):
                 # A still of a J may be from any moment of its turn. A Z keeps one shape throughout.
                 own = {f"{signer} Z": take for signer, take in self.takes[drawn[0]].items()} if stroke == "Z" else {}
+                if stroke == "J":
+                    stills = np.array([i for take in self.takes[drawn[0]].values() for i in take], int)
+                    self.hooks = stills[uprightness(self.poses.turns[stills]) < _HOOKED].tolist()
                 self.takes[drawn[0]] = self.takes[self._named[first_shape]] | own
                 self.strokes[drawn[0]] = stroke
+                self.lead_ins[drawn[0]] = self._named[first_shape] if stroke == "J" else BLANK
         self.letters = sorted(letter for letter in self.takes if letter >= 0)
         self.signers = sorted({signer for letter in self.letters for signer in self.takes[letter]})
         self._add(REST, "", self._relaxed())
 
     def add_fluent_forms(self) -> None:
         """Forms of ASL letters that fluent signers use, and that people posing for a dataset seldom do."""
-        if not self.is_asl or not set("DEGHKMNOPQSUX") <= self._named.keys():
+        if not self.is_asl or not set("ABCDEGHIKMNOPQSUXY") <= self._named.keys():
             return
         for _ in range(_FLUENT_TAKES):
             for letter, poses in self._fluent_forms():
@@ -60,6 +76,15 @@ class Alphabet:
         for name, fingers in ("M", slice(_INDEX, _LITTLE)), ("N", slice(_INDEX, _RING)):
             forms[name] = self._some(name)
             forms[name].bones[:, fingers, 1:, BEND] = self._angles((45, 45, 5), (85, 85, 25)).cumsum(-1)[:, None]
+        # With the palm to the camera. A quick C is barely curved.
+        for name in "CO":
+            forms[name] = self._turned(self._some(name), (-5, -10, -5), (40, 10, 10))
+            forms[name].bones[:, :, 0] = self._some("B").bones[:, :, 0]
+        forms["C"].bones[:, _INDEX:, 1:, BEND] = self._angles((5, 15, 10), (35, 50, 30)).cumsum(-1)[:, None]
+        forms["C"].bones[:, _INDEX:, 1:, SPREAD] = self._some("B").bones[:, _INDEX:, 1:, SPREAD]
+        forms["C"].bones[:, _THUMB, 1:, SPREAD] = self._angles((20,), (65,)) + self._angles((0, -10, -25), (5, 5, 10))
+        forms["C"].bones[:, _THUMB, 1:, BEND] = self._angles((35,), (70,))
+        made = [(self._named[name], forms[name]) for name in "CO"]
         # Only the middle finger meets the thumb, and the last two are closed.
         forms["D"] = self._some("D")
         forms["D"].bones[:, _RING:, 1:] = self._some("S").bones[:, _RING:, 1:]
@@ -67,13 +92,21 @@ class Alphabet:
         for name in "EO":
             forms[name] = self._some(name)
             forms[name].bones[:, _RING:, 1:] = self._some("S").bones[:, _RING:, 1:]
-        made = [(self._named[name], poses) for name, poses in forms.items()]
+        made += [(self._named[name], poses) for name, poses in forms.items()]
         for letter in [letter for letter, stroke in self.strokes.items() if stroke == "Z"]:
             for fist in "SXD":
                 pointing = self._some(fist)
                 pointing.bones[:, _INDEX, 1:] = self._some("D").bones[:, _INDEX, 1:]
                 pointing.bones[:, _INDEX, 1:, BEND] += self._angles((0,), (70,))
                 made.append((letter, pointing))
+        # The little finger leads the way, and the thumb may come loose.
+        for letter in [letter for letter, stroke in self.strokes.items() if stroke == "J"]:
+            for thumb in "IAY":
+                hooked = self._some("I")
+                hooked.bones[:, _THUMB] = self._some(thumb).bones[:, _THUMB]
+                hooked.bones[:, _LITTLE, 1:, BEND] += self._angles((0,), (55,))
+                hooked.bones[:, _LITTLE, 1:, SPREAD] -= self._angles((-5,), (30,))
+                made.append((letter, hooked))
         return made
 
     def _relaxed(self) -> Poses:
@@ -104,9 +137,12 @@ class Alphabet:
         self.takes[letter][signer] = list(range(first, len(self.poses.bones)))
 
 
-def _all_with_depth(hands: np.ndarray, shown: np.ndarray) -> np.ndarray:
+def _all_with_depth(hands: np.ndarray, shown: np.ndarray, solid: np.ndarray | None) -> np.ndarray:
     hands, is_solid = hands.astype(np.float32), has_depth(hands)
-    for letter in np.unique(shown[~is_solid]) if is_solid.any() else ():
+    solid = hands[is_solid] if is_solid.any() else solid
+    if solid is None:
+        return hands
+    for letter in np.unique(shown[~is_solid]):
         flat, alike = (shown == letter) & ~is_solid, (shown == letter) & is_solid
-        hands[flat] = with_depth(hands[flat], hands[alike if alike.any() else is_solid])
+        hands[flat] = with_depth(hands[flat], hands[alike] if alike.any() else solid)
     return hands

@@ -63,6 +63,12 @@ def seen(poses: Poses) -> np.ndarray:
     return points
 
 
+def uprightness(turns: np.ndarray) -> np.ndarray:
+    """The cosine of each palm's tilt."""
+    x, _, z, _ = turns.T
+    return np.asarray(1 - 2 * (x * x + z * z))
+
+
 def has_depth(hands: np.ndarray) -> np.ndarray:
     return np.asarray(np.ptp(hands[..., 2], axis=-1) > 0)
 

@@ -88,13 +88,13 @@ class Script:
         self._key(fall if self.keys else 0, REST, REST, is_in_view=is_in_view or dice.chance(0.5))
         self._hold(seconds, is_in_view)
 
-    def word(self, letters: Sequence[int]) -> list[float]:
+    def word(self, letters: list[int]) -> list[float]:
         """Returns when the hand sets off for each letter."""
         dice, starts = self._dice, []
         sweep = dice.gauss(-0.06, 0.1)
         for place, letter in enumerate(letters):
             period = self._pace * math.exp(dice.gauss(0, 0.3))
-            change = min(period * dice.uniform(0.4, 0.95), dice.scale(0.2, 0.8))
+            change = min(period * dice.uniform(0.4, 0.95), dice.scale(0.2, 0.8) * max(1, self._pace / 2))
             hold = period - change
             # Even the quickest signers dwell on a word's first and last letters.
             is_outer = place in (0, len(letters) - 1)
@@ -104,11 +104,15 @@ class Script:
             if place and letter == letters[place - 1] and letter not in self._alphabet.strokes:
                 self._repeat(letter)
             else:
+                if letters[place + 1 : place + 2] == [letter] and dice.chance(0.35):
+                    # The slide is under way before the letter is formed.
+                    self._x, hold = self._x - dice.uniform(0.1, 0.6), 0.02
                 self._form(letter, change, sweep, self._haste * (0.4 if is_outer else 1))
             if stroke := self._alphabet.strokes.get(letter):
-                self._key(min(hold, dice.scale(0.03, 0.6)), letter, letter)
+                self._key(min(2 * hold, dice.scale(0.05, 1)), letter, self._shows)
                 (self._draw_j if stroke == "J" else self._draw_z)(letter)
-                hold *= dice.uniform(0, 1)
+                # Long after its stroke, nothing tells a Z from a D.
+                hold = min(hold, 0.7 if stroke == "Z" else hold) * dice.uniform(0, 1)
             self._hold(hold)
         return starts
 
@@ -139,23 +143,24 @@ class Script:
         self._x = dice.gauss(0, 0.1) + (0 if was_resting else self._x + sweep)
         self._y = dice.gauss(0, 0.12)
         opening = dice.uniform(0, 0.55) if dice.chance(0.45) else 0
-        self._key(seconds if self.keys else 0, letter, AGAIN if is_repeat else BLANK, opening)
+        shows = self._alphabet.lead_ins.get(letter, letter)
+        self._key(seconds if self.keys else 0, shows, AGAIN if is_repeat else BLANK, opening)
 
     def _hesitate(self, letter: int) -> None:
         """A learner lets go of one letter, and feels for the next."""
         dice = self._dice
         self.shapes.append(Shape(self._still(REST), self._still(letter if dice.chance(0.6) else self._shows), 0, 0))
-        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0, 0.55)
+        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0.1, 0.6)
         self._y += dice.uniform(-0.1, 0.6)
         self._key(dice.scale(0.15, 0.5), BLANK, BLANK)
-        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0, 0.55)
+        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0.15, 0.6)
         self._key(dice.scale(0.05, 0.8), BLANK, BLANK)
 
     def _repeat(self, letter: int) -> None:
         dice = self._dice
         seconds = min(max(0.14, self._pace * dice.uniform(0.5, 1.1)), dice.uniform(0.3, 0.6))
         if dice.chance(0.55):  # a slide, outwards
-            self._x -= dice.scale(0.4, 1.7) * (1 if dice.chance(0.9) else -1)
+            self._x -= dice.scale(0.35, 1.7) * (1 if dice.chance(0.9) else -1)
             self._y += dice.gauss(0, 0.08)
             self._angles = _added(self._angles, dice.angles(8, 4, 5))
             self._key(seconds, letter, AGAIN)
@@ -173,14 +178,18 @@ class Script:
     def _draw_j(self, letter: int) -> None:
         """The little finger dips while the forearm turns the palm in. A quick J is little more than that twist."""
         dice = self._dice
-        third, size, twist = self._stroke_seconds() / 3, dice.uniform(0.25, 1.15), dice.uniform(95, 175)
+        third, size, twist = self._stroke_seconds() / 3, dice.uniform(0.25, 1.15), dice.uniform(85, 175)
+        hooks = self._alphabet.hooks if dice.chance(0.3) else []
         reach, x, y = dice.scale(0.15, 1.6), self._x, self._y
         for angles, across, down in (
-            ((dice.uniform(0, 0.5) * twist, size * dice.uniform(35, 125), size * dice.uniform(-45, 25)), -0.1, 0.7),
-            ((0.7 * twist, size * dice.uniform(25, 85), size * dice.uniform(30, 105)), 0.35, 1),
-            ((twist, dice.uniform(-5, 45), dice.uniform(15, 85)), dice.uniform(-0.2, 0.9), dice.uniform(0.3, 0.9)),
+            ((dice.uniform(0, 0.5) * twist, size * dice.uniform(15, 125), size * dice.uniform(-50, 25)), -0.1, 0.7),
+            ((0.7 * twist, size * dice.uniform(25, 95), size * dice.uniform(10, 105)), 0.35, 1),
+            ((twist, dice.uniform(-5, 45), dice.uniform(25, 90)), dice.uniform(-0.2, 0.9), dice.uniform(0.3, 0.9)),
         ):
             self._angles, self._x, self._y = angles, x + reach * across, y + reach * down
+            if hooks and angles[0] == twist:
+                self.shapes.append(Shape(self._pick(hooks), self._pick(hooks), 0, 0))
+                self._angles = dice.angles(12, 12, 8)
             self._key(third * dice.uniform(0.7, 1.3), letter, letter)
 
     def _draw_z(self, letter: int) -> None:
@@ -191,15 +200,15 @@ class Script:
         width, height = outwards * size * (1 - 0.8 * from_wrist), size * dice.uniform(0.5, 1.2) * (1 - 0.8 * from_wrist)
         swing, dip = outwards * from_wrist * dice.uniform(20, 45), from_wrist * dice.uniform(15, 65)
         angles, x, y = self._angles, self._x, self._y
-        for across, down in (1, 0), (0, 1), (1, 1):
-            across, down = dice.gauss(across, 0.15), dice.gauss(down, 0.1)
+        for corner in (1, 0), (0, 1), (1, 1):
+            across, down = dice.gauss(corner[0], 0.15), dice.gauss(corner[1], 0.1)
             self._angles = _added(angles, (swing * across / 2, dip * down, swing * (across - 0.4)))
             self._drift = dice.uniform(0, 1)
             self._x, self._y = x + width * across, y + height * down
             self._key(third * dice.uniform(0.7, 1.3), letter, letter)
 
     def _stroke_seconds(self) -> float:
-        return min(0.2 + self._pace * self._dice.scale(0.5, 3), self._dice.uniform(0.6, 2.2))
+        return min(0.2 + self._pace * self._dice.scale(0.5, 4), self._dice.uniform(0.6, 2.2))
 
     def _hold(self, seconds: float, is_in_view: bool = True) -> None:
         """No hand keeps still for long."""

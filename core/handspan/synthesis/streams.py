@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from handspan.landmarks.skeleton import PALM
 from handspan.synthesis.alphabet import Alphabet
 from handspan.synthesis.animation import animate
+from handspan.synthesis.poses import turn
 from handspan.synthesis.script import Dice, Script
 
 # Seconds a letter, and the share of streams. Slow spelling fills a stream with few letters, and teaches little.
-_PACES = {(0.1, 0.45): 0.62, (0.45, 1.3): 0.23, (1.3, 4.0): 0.15}
+_PACES = {(0.1, 0.45): 0.62, (0.45, 1.3): 0.22, (1.3, 4.0): 0.22}
 _DOUBLE_LETTERS = 0.06
+_DOUBLE_STROKES = {"J": 0.0, "Z": 0.2}
 
 
 def made_streams(
@@ -19,11 +22,24 @@ def made_streams(
     starts = random.uniform(0, 1, count) * (random.random(count) < 0.7)
     scripts = [_script(alphabet, dice, start + steps / rate) for start in starts]
     frames = animate(alphabet, scripts, starts[:, None] + np.arange(steps) / rate, random)
-    hands = as_tracked(frames.hands[..., :2], rate, random)
-    return hands * frames.is_in_view[..., None, None], frames.shown
+    return _as_tracked(frames.hands[..., :2], frames.is_in_view, rate, random), frames.shown
 
 
-def as_tracked(hands: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+def as_another_signer(hands: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+    """Real streams, (count, steps, 21, xyz) and zero when out of view, from another side and with other fingers."""
+    count, is_in_view = len(hands), np.asarray(hands.any((2, 3)))
+    wrists, points = hands[:, :, :1], hands - hands[:, :, :1]
+    palms = np.linalg.norm(points[:, :, PALM[1:], :2], axis=-1).max(2)
+    palms = (palms.sum(1) / np.maximum(is_in_view.sum(1), 1) + 1e-9)[:, None, None, None]
+    fingers = points[:, :, 1:].reshape(count, -1, 5, 4, 3)
+    fingers = fingers + (fingers - fingers[:, :, :, :1]) * random.normal(0, 0.08, (count, 1, 5, 1, 1))
+    points[:, :, 1:] = fingers.reshape(count, -1, 20, 3)
+    views = turn(random.normal(0, (16, 12, 10), (count, 3))).as_matrix()[:, None, :, :2]
+    seen = ((points @ views + wrists[..., :2]) / palms).astype(np.float32)
+    return _as_tracked(seen, is_in_view, rate, random)
+
+
+def _as_tracked(hands: np.ndarray, is_in_view: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
     """Streams with a camera's and a tracker's faults: a skewed or mirrored view, jitter, slips, and lost frames."""
     count, steps = hands.shape[:2]
 
@@ -39,10 +55,10 @@ def as_tracked(hands: np.ndarray, rate: float, random: np.random.Generator) -> n
     view = np.eye(2, dtype=np.float32) + noise(0.06, 2, 2)
     view[:, :, 0] *= random.choice((-1, 1), (count, 1))
     hands = (hands.reshape(count, -1, 2) @ view).reshape(hands.shape)
-    slow_camera = random.random(count) < 0.15
+    slow_camera = (random.random(count) < 0.15) & is_in_view.all(1)
     hands[slow_camera, 1:-1:2] = (hands[slow_camera, :-2:2] + hands[slow_camera, 2::2]) / 2
     is_lost = _spells(random, (count, steps), 0.3 / rate, round(0.3 * rate)) & (random.random((count, 1)) < 0.35)
-    return hands * ~is_lost[..., None, None]
+    return hands * (is_in_view & ~is_lost)[..., None, None]
 
 
 def _spells(random: np.random.Generator, shape: tuple[int, ...], chance: float, longest: int) -> np.ndarray:
@@ -65,6 +81,7 @@ def _script(alphabet: Alphabet, dice: Dice, seconds: float) -> Script:
             letters = dice.choices(
                 alphabet.letters + list(alphabet.strokes), k=dice.randint(1, min(10, 1 + int(4 / pace)))
             )
-            script.word([x for letter in letters for x in [letter] * (1 + dice.chance(_DOUBLE_LETTERS))])
+            doubled = [dice.chance(_DOUBLE_STROKES.get(alphabet.strokes.get(x, ""), _DOUBLE_LETTERS)) for x in letters]
+            script.word([x for letter, twice in zip(letters, doubled, strict=True) for x in [letter] * (1 + twice)])
         script.rest(dice.scale(0.05, 0.9), dice.chance(0.5))
     return script

@@ -13,7 +13,7 @@ from handspan.labels import natural_order
 
 DECLINED = -1
 _CONFIDENCE_BINS = 10
-_MISTAKES_KEPT = 12
+MISTAKES_KEPT = 12
 
 
 def measure(
@@ -36,9 +36,9 @@ def measure(
     present = np.flatnonzero(shown)
     recall = hits[present] / shown[present]
     signers = np.array([sample.signer for sample in samples])
-    mistakes = [i for i in np.argsort(-confidence, kind="stable") if is_known[i] and not right[i]][:_MISTAKES_KEPT]
+    mistakes = [i for i in np.argsort(-confidence, kind="stable") if is_known[i] and not right[i]][:MISTAKES_KEPT]
     pairs = Counter(zip(targets.tolist(), answers.tolist(), strict=True))
-    return _rounded(
+    return rounded(
         {
             "samples": len(targets),
             "takes": len({(sample.signer, sample.take) if sample.take else sample.id for sample in samples}),
@@ -97,12 +97,12 @@ def _reliability(confidence: NDArray[np.floating], right: NDArray[np.bool_]) -> 
     return {"reliability": rows, "calibration_error": error}
 
 
-def _rounded(value: Any) -> Any:
+def rounded(value: Any) -> Any:
     """As plain JSON values, to five significant digits."""
     if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
+        return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_rounded(item) for item in value]
+        return [rounded(item) for item in value]
     if isinstance(value, np.floating | float):
         return float(f"{value:.5g}")
     return int(value) if isinstance(value, np.integer) else value

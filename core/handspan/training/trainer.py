@@ -103,7 +103,7 @@ class _Training:
         self._everything = sorted([*self._train, *self._validation], key=lambda sample: sample.id)
         self._refits = config.recipe.refit or config.split == "all"
         if self._refits:
-            self._validation = strangers_part(self._everything, share) if share else []
+            self._validation = strangers_part(self._everything, share) if share and self._objective.rehearsal() else []
             self._train = without(self._everything, self._validation)
             self._refits = bool(self._validation)
         self._inherited = self._start.trained_on if self._start else Provenance()
@@ -178,7 +178,8 @@ class _Training:
         network = build_network(config.recipe, len(config.labels))
         if self._start:
             start_from(network, self._start.weights, config.recipe)
-        fit = Fit(network, self._objective, train, validation, self._device)
+        objective = self._objective.rehearsal() if self._refits and validation else None
+        fit = Fit(network, objective or self._objective, train, validation, self._device)
         history = fit.run(config.seed, self._folder / checkpoint, on_step)
         calibration = self._objective.summarise(network, train, self._device)
         return Model(config, network, calibration, self._trained_on), history

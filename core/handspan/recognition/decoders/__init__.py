@@ -8,6 +8,7 @@ import numpy as np
 from handspan.landmarks import Points
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.decoders.letters import LetterDecoder
+from handspan.recognition.decoders.spelling import SpellingDecoder
 from handspan.recognition.decoders.words import WordDecoder
 from handspan.recognition.results import Guess, Segment, Status
 
@@ -25,4 +26,8 @@ class Decoder(Protocol):
         """End a shot, at a cut or at the end. Returns its last guess, if that says more than the segments do."""
 
 
-DECODERS: dict[str, Callable[[Classifier, Any], Decoder]] = {"letters": LetterDecoder, "words": WordDecoder}
+DECODERS: dict[str, Callable[[Classifier, Any], Decoder]] = {
+    "letters": LetterDecoder,
+    "spelling": SpellingDecoder,
+    "words": WordDecoder,
+}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from handspan.labels import STROKES
+from handspan.labels import STROKES, is_word
 from handspan.landmarks import Points
 from handspan.landmarks.activity import hand_size, hands_by_prominence
 from handspan.landmarks.skeleton import MIDDLE_KNUCKLE, PALM, WRIST
@@ -148,11 +148,7 @@ class LetterDecoder:
     def _write(self, label: str, start: float, confidence: float, guess: Guess) -> None:
         assert self._hand is not None
         # A handshape may be labelled with a whole word, which then stands apart from its neighbours.
-        is_apart = not self._word_is_open or _is_word(label) or _is_word(self.segments[-1].label)
+        is_apart = not self._word_is_open or is_word(label) or is_word(self.segments[-1].label)
         self.segments.append(Segment(label, start, self._time, confidence, best_five(guess.probabilities), is_apart))
         self._held, self._away_since, self._candidate, self._progress = guess, math.inf, "", 0
         self._word_is_open, self._written_height = True, float(self._hand[WRIST, 1])
-
-
-def _is_word(label: str) -> bool:
-    return sum(character.isalnum() for character in label) > 1 and label.upper() not in ("CH", "LL", "RR", "SCH")

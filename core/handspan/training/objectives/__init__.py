@@ -5,8 +5,9 @@ from handspan.errors import HandspanError
 from handspan.networks import Recipe
 from handspan.training.objectives.base import Objective
 from handspan.training.objectives.classification import Classification
+from handspan.training.objectives.spelling import Spelling
 
-OBJECTIVES: dict[str, type[Objective]] = {"classification": Classification}
+OBJECTIVES: dict[str, type[Objective]] = {"classification": Classification, "spelling": Spelling}
 
 
 def objective_for(recipe: Recipe, dataset: Dataset) -> Objective:

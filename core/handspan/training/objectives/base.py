@@ -36,6 +36,14 @@ class Objective(ABC):
     def labels(self) -> list[str]:
         """What the network's outputs stand for. Raises if the dataset does not suit."""
 
+    def check_scorable(self) -> None:
+        """Raises if a model that is already trained cannot be scored on the dataset."""
+        self.labels()
+
+    def rehearsal(self) -> "Objective | None":
+        """What a first fit without the validation part must learn, to calibrate on it. None if there is no need."""
+        return self
+
     def can_score(self, sample: Sample, known: set[str]) -> bool:
         """For a model with these labels, as `identity` spells them."""
         return identity(sample.label) in known

@@ -1,0 +1,75 @@
+"""The part of a network that reads spelling: a hand at each step of a steady clock, to what it shows at that step.
+
+It looks a fixed number of steps back and ahead, and keeps no other state, so an hour-long stream is read as a short
+one is. The newest steps are read with nothing ahead of them, and again as more arrive.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, pad
+
+from handspan.landmarks.points import HAND_POINTS
+from handspan.landmarks.skeleton import PALM
+from handspan.networks.geometry import flip_x, length
+from handspan.networks.hand_geometry import PARENTS, centre_and_size, pointing, upright
+from handspan.synthesis.alphabet import MARKS
+
+
+class Reader(nn.Module):
+    _pairs: Tensor
+
+    def __init__(self, letters: int, width: int, dilations: tuple[int, ...]) -> None:
+        super().__init__()
+        self.context = sum(dilations)
+        first, second = torch.eye(HAND_POINTS)[torch.triu_indices(HAND_POINTS, HAND_POINTS, 1)]
+        self.register_buffer("_pairs", (first - second).T.contiguous(), persistent=False)
+        size = self.features(torch.zeros(1, 1, HAND_POINTS, 2)).shape[-1]
+        wide = width * 3 // 2
+        self.encoder = nn.Sequential(nn.Linear(size, wide), nn.LayerNorm(wide), nn.GELU(), nn.Linear(wide, width))
+        self.blocks = nn.Sequential(*(_Block(width, dilation) for dilation in dilations))
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, letters + MARKS))
+
+    def features(self, hands: Tensor) -> Tensor:
+        """(batch, steps, 21, xy), all zero where there is no hand -> (batch, steps, features)."""
+        is_there = (hands.abs().sum((2, 3)) > 0)[..., None]
+        centre, size = centre_and_size(hands)
+        shape = (hands - centre) / size
+        level = upright(shape, pointing(shape))
+        bones = (level - level[:, :, PARENTS])[:, :, 1:]
+        gaps = ((shape[..., 0] @ self._pairs).square() + (shape[..., 1] @ self._pairs).square()).sqrt()
+        palm = length(hands[:, :, list(PALM)] - centre).amax(2, keepdim=True).clamp(min=1e-9)
+        centre = centre[:, :, 0]
+        motion = torch.cat([(centre - _earlier(centre)) / palm, (palm / _earlier(palm)).log()], 2)
+        motion = motion * (is_there & _earlier(is_there))
+        parts = [shape, level, 1.5 * bones / (length(bones)[..., None] + 0.1), gaps - 1.2]
+        # Twice: for the small movement of a double letter, and for the large one of a hand that is lowered.
+        parts += [4 * (5 * motion).tanh(), 4 * motion.tanh(), torch.ones_like(palm)]
+        return torch.cat([part.flatten(2) for part in parts], 2) * is_there
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.head(self.blocks(self.encoder(features)))
+
+    def encode(self, hands: Tensor) -> Tensor:
+        """(steps, 21, xy) -> (views, steps, width): as seen and mirrored, so that either hand is read the same."""
+        return self.encoder(self.features(torch.stack([hands, flip_x(hands)])))
+
+    def probabilities(self, encoded: Tensor) -> Tensor:
+        """(views, steps, width) -> (steps, letters and marks)."""
+        return self.head(self.blocks(encoded)).mean(0).softmax(1)
+
+
+class _Block(nn.Module):
+    """A dilated convolution over time. As one product, it is several times faster on a CPU than Conv1d."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation, self.norm, self.mix = dilation, nn.LayerNorm(width), nn.Linear(3 * width, width)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        now, reach = gelu(self.norm(steps)), self.dilation
+        padded = pad(now, (0, 0, reach, reach))
+        return steps + self.mix(torch.cat([padded[:, : -2 * reach], now, padded[:, 2 * reach :]], 2))
+
+
+def _earlier(steps: Tensor) -> Tensor:
+    return torch.cat([steps[:, :1], steps[:, :-1]], 1)

@@ -1,0 +1,189 @@
+"""A stream to letters, at any speed, by a spelling reader. The word that is being spelled may still change."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from handspan.labels import is_word
+from handspan.landmarks import Points
+from handspan.landmarks.activity import hand_size, hands_by_prominence
+from handspan.landmarks.points import both_hands, is_present
+from handspan.landmarks.resampling import BRIDGED_SECONDS, resampled
+from handspan.models.transcription import Letter, Transcript
+from handspan.networks.spelling import Spelling
+from handspan.networks.tasks import SpellingDecoding
+from handspan.recognition.classifier import Classifier
+from handspan.recognition.hand_selection import signing_hand
+from handspan.recognition.results import Guess, Segment, Status, best_five
+from handspan.synthesis.alphabet import BLANK, MARKS, REST
+
+_EMPTY_LEAD_SECONDS = 0.4  # the reader is shown this much of the empty view that a hand came into
+_SAME_HAND = 1.5  # hand sizes from where it last was
+_TAUGHT_MARGIN_SECONDS = 0.1  # as a taught sign forms and dissolves, the reader takes it for a letter that it knows
+
+
+class SpellingDecoder:
+    ends_at_cuts = False
+
+    def __init__(self, classifier: Classifier, rules: SpellingDecoding) -> None:
+        network = classifier.model.network
+        assert isinstance(network, Spelling)
+        self.segments: list[Segment] = []
+        self._classifier, self._rules = classifier, rules
+        self._reader, self._rate = network.reader, network.settings.rate
+        # The letters that a vocabulary leaves out.
+        self._left_out = [i for i, x in enumerate(classifier.model.config.labels) if x not in classifier.model.labels]
+        self._time = -math.inf
+        self._reading: _Reading | None = None
+        self._settled = 0  # of the segments
+
+    @property
+    def is_between_words(self) -> bool:
+        return len(self.segments) == self._settled
+
+    def feed(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
+        before, self._time = self._time, max(time, self._time)
+        hands = both_hands(points)
+        hands = hands[is_present(hands)]
+        if self._reading and time - self._reading.seen_at > self._rules.space_seconds + BRIDGED_SECONDS * bool(
+            len(hands)
+        ):
+            self._end(min(time, self._reading.seen_at + self._rules.space_seconds))
+        if self._reading is None:
+            if not len(hands):
+                return Status(points, "no hand")
+            start = time - _EMPTY_LEAD_SECONDS if math.isfinite(before) else time
+            self._reading = _Reading(start, Transcript(self._classifier.model.config.labels, self._rate, self._rules))
+        reading = self._reading
+        is_due = time - reading.read_at > self._rules.read_seconds - 0.25 / self._rate
+        hand = self._signing_hand(reading, points, hands, is_due)
+        if hand is not None and time > reading.seen_at:
+            reading.sightings.append((time, hand))
+        if is_due:
+            reading.read_at = time
+            self._read(reading, reading.seen_at if time - reading.seen_at < BRIDGED_SECONDS else time)
+        return self._status(reading, points, hand)
+
+    def finish(self) -> Guess | None:
+        self._end(self._time)
+        return None
+
+    def _end(self, time: float) -> None:
+        if self._reading:
+            self._read(self._reading, time, is_last=True)
+        self._reading = None
+
+    def _signing_hand(self, reading: "_Reading", points: Points, hands: Points, is_due: bool) -> Points | None:
+        """Between looks at the handshapes, it is whichever hand is nearest to the last."""
+        if not len(hands):
+            return None
+        last = reading.sightings[-1][1] if self._time - reading.seen_at < BRIDGED_SECONDS else None
+        nearest = hands[0]
+        if last is not None and (len(hands) > 1 or reading.had_both):
+            apart = np.linalg.norm(hands[..., :2] - last[:, :2], axis=-1).mean(-1)
+            if len(hands) == 1 and apart[0] > _SAME_HAND * hand_size(last):
+                return None  # it is lost for a moment, and this is the other
+            nearest = hands[apart.argmin()]
+        reading.had_both = len(hands) > 1
+        if not is_due and last is not None:
+            return nearest
+        reading.guess, hand = signing_hand(self._classifier.read_hands(points), last)
+        reading.note_taught(self._time)
+        return hands_by_prominence(points)[0] if hand is None else hand
+
+    @torch.inference_mode()
+    def _read(self, reading: "_Reading", until: float, is_last: bool = False) -> None:
+        context, known = self._reader.context, reading.steps
+        reading.steps = max(known, math.floor((until - reading.start) * self._rate + 1e-3) + 1)
+        if reading.steps > known:
+            # One step more, from which the first one's movement is measured.
+            moments = reading.start + np.arange(max(0, known - 1), reading.steps) / self._rate
+            times, hands = zip(*reading.sightings, strict=True)
+            steps = torch.from_numpy(resampled(np.stack(hands)[..., :2], np.array(times), moments))
+            encoded = self._reader.encode(steps.to(self._classifier.model.device))[:, bool(known) :]
+            reading.encoded = torch.cat([reading.encoded[:, -2 * context :], encoded], 1) if known else encoded
+            while len(reading.sightings) > 1 and reading.sightings[1][0] <= moments[-1]:
+                reading.sightings.popleft()
+        elif not is_last:
+            return
+        first, settled = reading.settled, max(0, reading.steps - context)
+        probabilities = self._reader.probabilities(reading.encoded)[first - reading.steps :].cpu().numpy()
+        if self._left_out:
+            probabilities[:, BLANK] += probabilities[:, self._left_out].sum(1)
+            probabilities[:, self._left_out] = 0
+        reading.is_resting = probabilities[-1, REST] > 0.5
+        start, reading.settled = reading.start + first / self._rate, settled
+        probabilities = self._with_taught(reading, probabilities, start)
+        reading.transcript.read(probabilities, start, settled - first, is_last)
+        self._write(reading.transcript)
+
+    def _with_taught(self, reading: "_Reading", probabilities: np.ndarray, start: float) -> np.ndarray:
+        """The reader knows nothing of taught signs. Where one was held, it takes the reader's place."""
+        if not self._classifier.examples:
+            return probabilities
+        known = probabilities.shape[1] - MARKS
+        labels = list(dict.fromkeys([*reading.transcript.labels, *self._classifier.labels]))
+        reading.transcript.relabel(labels)
+        probabilities = np.insert(probabilities, [known] * (len(labels) - known), 0, axis=1)
+        times = start + np.arange(len(probabilities)) / self._rate
+        reading.taught = [span for span in reading.taught if span[2] > start - 1]
+        for label, began, ended, confidence in reading.taught:
+            if label and ended - began > self._rules.taught_seconds - 0.5 / self._rate:
+                held = (times >= began - _TAUGHT_MARGIN_SECONDS) & (times <= ended + _TAUGHT_MARGIN_SECONDS)
+                probabilities[held] = (1 - confidence) / (probabilities.shape[1] - 1)
+                probabilities[held, labels.index(label)] = confidence
+        return probabilities
+
+    def _write(self, transcript: Transcript) -> None:
+        del self.segments[self._settled :]
+        self._settled += len(transcript.final)
+        for letter in (*transcript.final, *transcript.open):
+            self.segments.append(self._segment(letter, transcript.labels))
+        transcript.final.clear()
+
+    def _segment(self, letter: Letter, labels: list[str]) -> Segment:
+        run, label = letter.run, labels[letter.run.shows]
+        chances = zip(labels, (run.evidence / run.evidence.sum()).tolist(), strict=False)
+        top = best_five({other: p for other, p in chances if p})
+        is_apart = letter.starts_word or is_word(label) or is_word(self.segments[-1].label)
+        end = min(run.end, self._time)
+        return Segment(label, min(max(run.start, 0), end), end, run.confidence, top, is_apart)
+
+    def _status(self, reading: "_Reading", points: Points, hand: Points | None) -> Status:
+        if hand is None or (guess := reading.guess) is None:
+            return Status(points, "no hand")
+        if not self.is_between_words and self._time - self.segments[-1].end < 2 * self._rules.read_seconds:
+            return Status(points, "written", guess, 1, hand)
+        if reading.is_resting and not guess.is_taught:
+            return Status(points, "resting", replace(guess, is_known=False))
+        return Status(points, "signing" if guess.is_known else "unknown", guess, 0, hand)
+
+
+class _Reading:
+    """From when a hand comes into view until it has been gone for a while."""
+
+    def __init__(self, start: float, transcript: Transcript) -> None:
+        self.start, self.transcript = start, transcript
+        self.sightings: deque[tuple[float, Points]] = deque()  # since the last step
+        self.encoded = torch.empty(0)  # the latest steps
+        self.steps = self.settled = 0
+        self.read_at = -math.inf
+        self.guess: Guess | None = None
+        self.had_both = self.is_resting = False
+        self.taught: list[tuple[str | None, float, float, float]] = []  # label, start, end and confidence
+
+    @property
+    def seen_at(self) -> float:
+        return self.sightings[-1][0] if self.sightings else -math.inf
+
+    def note_taught(self, time: float) -> None:
+        assert self.guess
+        label, confidence = self.guess.label if self.guess.is_taught else None, self.guess.confidence
+        if self.taught and self.taught[-1][0] == label:
+            _, began, _, best = self.taught.pop()
+            self.taught.append((label, began, time, max(best, confidence)))
+        else:
+            self.taught.append((label, time, time, confidence))

@@ -1,0 +1,71 @@
+import hashlib
+
+import numpy as np
+import pytest
+
+from handspan import HandspanError, Recognizer
+from handspan.datasets import DatasetWriter, open_dataset
+from handspan.evaluation import evaluate
+from handspan.landmarks import Landmarks
+from handspan.landmarks.points import HANDS
+from handspan.networks import default_preset, preset, varied
+from handspan.synthesis import spell
+from handspan.training.runs import plan_run
+from tests.support import recordings
+from tests.support.made import hand, hands_of, make_dataset, moving_dataset, pair, run
+
+TINY = {"reader_width": 32, "dilations": (1, 2, 4), "draws_per_sign": 20, "width": 32, "learning_rate": 0.01}
+
+
+def phrases_dataset(texts, shapes):
+    """Each text by three signers, whose hands for its characters are those of the letters in `shapes`."""
+    with DatasetWriter("phrases", "clip") as writer:
+        for signer in ("rahman", "cortic", "lee"):
+            for number, text in enumerate(texts):
+                own = {character: hands_of(letter, signer)[number] for character, letter in shapes.items()}
+                spelled = spell(text.upper(), own, letters_per_second=3, strokes=False)
+                points = np.full((len(spelled.times), 203, 4), np.nan, np.float32)
+                points[:, HANDS] = [Landmarks.from_hand(0.1 * x + 0.5).points[0] for x in spelled.hands]
+                key = hashlib.sha256(f"{number}{signer}".encode()).hexdigest()[:20]
+                writer.add(Landmarks(points, spelled.times), text, key, "external", signer, is_spelled=True)
+    return open_dataset("phrases")
+
+
+def test_stills_of_any_alphabet_become_a_reader_of_quick_spelling():
+    letters = {"ب": "B", "ل": "L", "ي": "Y"}
+    rows = [
+        (label, x, points) for label in letters for x in ("lee", "cortic") for points in hands_of(letters[label], x)
+    ]
+    reader = Recognizer(run("spelling", make_dataset("arabic", rows), "all", epochs=4, streams=360, **TINY).folder)
+    spelled = spell("بليل بي", {label: hand(letter) for label, letter in letters.items()}, 5, strokes=False)
+    assert recordings.spell(reader, spelled.hands, 30).text == "بليل بي"
+    assert reader.classifier.read(Landmarks.from_hand(hand("L"))).label == "ل"
+
+
+def test_phrases_alone_teach_digits_punctuation_and_doubles_and_are_scored_by_character():
+    texts = ["b1.", "1b", ".b1b", "b.", "11b", "1.b", "b1", ".1.", "bb1"]
+    data = phrases_dataset(texts, {"B": "B", "1": "L", ".": "Y"})
+    assert default_preset(data) == "spelling"
+    finished = run("spelling", data, "signer", epochs=5, streams=720, refit=False, validation_share=0, **TINY)
+    assert finished.config.labels == ["1", ".", "B"]
+    scores = finished.test
+    assert (scores["tested_on"], scores["samples"], scores["characters"]) == ("unseen signers", 9, 25)
+    assert scores["character_error_rate"] < 0.2
+    assert scores["substitutions"] + scores["deletions"] + scores["insertions"] == pytest.approx(
+        25 * scores["character_error_rate"]
+    )
+    reader = Recognizer(finished.folder)
+    assert evaluate(reader.classifier, data)["character_error_rate"] == scores["character_error_rate"]
+    assert reader.classifier.read(Landmarks.from_hand(hand("B"))).label is None  # it has seen no picture
+
+
+def test_an_alphabet_that_needs_both_hands_is_read_as_it_is_held():
+    rows = [(x, "", pair(points, hand("B"), [0.2, 0])) for x in "AL" for points in hands_of(x)]
+    assert plan_run(preset("spelling"), make_dataset("two", rows)).task.decoder.name == "letters"
+
+
+def test_what_a_speller_cannot_learn_from_is_refused():
+    with pytest.raises(HandspanError, match="holds clips of signs"):
+        plan_run(preset("spelling"), moving_dataset(count=1))
+    with pytest.raises(HandspanError, match="no dataset called 'gone'"):
+        plan_run(varied(preset("spelling"), stills="gone"), phrases_dataset(["b"], {"B": "B"}))
