@@ -8,10 +8,6 @@ from contextlib import contextmanager
 from handspan.errors import HandspanError
 
 
-class TooLarge(HandspanError):
-    """Past one of the limits, so asking again will not help."""
-
-
 class Busy(HandspanError):
     """The same request may succeed later."""
 

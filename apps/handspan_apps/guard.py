@@ -1,7 +1,6 @@
 """Checks that every request passes before any app sees it: who is asking, and how much they send."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -25,14 +24,20 @@ _SMALL_BODY = 64_000  # bytes that any request may send, however much the others
 _BUSY = "Too many uploads are waiting; try again in a few minutes."
 
 
+class _Uploads(Protocol):
+    def has_room(self) -> bool: ...
+
+    def has_free_reader(self) -> bool: ...
+
+
 class _Allowance(NamedTuple):
     megabytes: int
     budget: Budget | None  # shared with other requests
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access, has_room_for_upload: Callable[[], bool]) -> None:
-        self._app, self._access, self._has_room_for_upload = app, access, has_room_for_upload
+    def __init__(self, app: ASGIApp, access: Access, uploads: _Uploads) -> None:
+        self._app, self._access, self._uploads = app, access, uploads
         self._on_disk = Budget(limits.MAX_WAITING_UPLOAD_MEGABYTES * limits.MEGABYTE)
         self._in_memory = Budget(limits.REQUESTS_MEGABYTES * limits.MEGABYTE)
         self._sockets = Budget(limits.MAX_SOCKETS)
@@ -149,7 +154,9 @@ class Guard:
             megabytes = limits.MAX_LANDMARKS_MEGABYTES if path.startswith(_API) else limits.MAX_REQUEST_MEGABYTES
             allowance = _Allowance(megabytes, self._in_memory)
         _check_size(stated, allowance.megabytes)
-        if method == "POST" and (is_upload or stated > _SMALL_BODY) and not self._has_room_for_upload():
+        # A call that has to wait in Gradio's queue stays in memory after its request has ended.
+        would_linger = stated > limits.MEGABYTE and allowance.budget is self._in_memory and not path.startswith(_API)
+        if (is_upload and not self._uploads.has_room()) or (would_linger and not self._uploads.has_free_reader()):
             raise HTTPException(503, _BUSY)
         return allowance
 

@@ -72,6 +72,7 @@ def _launch(
     from starlette.middleware import Middleware
     from starlette.routing import Mount
 
+    from handspan_apps.api.gradio_endpoint import add_endpoint
     from handspan_apps.dashboard import dashboard_app, preload
     from handspan_apps.demo import page
     from handspan_apps.demo.model_cache import ModelCache
@@ -84,7 +85,8 @@ def _launch(
     models = ModelCache(model, device, tracker, ACCESS.is_public)
     inbox = Uploads(uploads)
     dashboard = dashboard_app()
-    demo = page.build(models, inbox)
+    with page.build(models, inbox) as demo:
+        add_endpoint(models, inbox)
     demo.launch(
         server_name=addresses.bracketed(host),
         server_port=port,
@@ -105,7 +107,7 @@ def _launch(
         ssl_verify=False,  # only for the request that Gradio makes to itself as it starts
         app_kwargs={
             "lifespan": dashboard.lifespan(),
-            "middleware": [Middleware(Guard, access=ACCESS, has_room_for_upload=inbox.has_room)],
+            "middleware": [Middleware(Guard, access=ACCESS, uploads=inbox)],
             "routes": [*_routes(models, inbox, certificate), Mount("/dashboard", dashboard)],
         },
     )
@@ -123,6 +125,7 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
     from starlette.routing import Mount, Route, WebSocketRoute
     from starlette.staticfiles import StaticFiles
 
+    from handspan_apps.api.routes import api_app
     from handspan_apps.demo.client import Client
     from handspan_apps.demo.live import LiveServer
     from handspan_apps.demo.routes import routes as page_routes
@@ -136,6 +139,8 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
         Route("/handspan/settings.js", lambda request: Response(settings, media_type="text/javascript")),
         *page_routes(models),
         Mount("/handspan/static", StaticFiles(directory=_STATIC)),
+        Mount("/api", api_app(models, uploads)),
+        *(Route(path, lambda request: RedirectResponse("/api/openapi.json")) for path in ("/api", "/openapi.json")),
         Route("/dashboard", lambda request: RedirectResponse("/dashboard/")),
     ]
     if certificate:

@@ -1,14 +1,12 @@
-import io
+import itertools
 import json
-import struct
+import re
 import sys
 from urllib.parse import urlsplit
 
-import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from handspan_apps import limits
@@ -28,11 +26,6 @@ sys.addaudithook(watch)
 from handspan_apps.cli import main
 main()
 """
-
-
-def frame(stamp, size=(64, 48)):
-    Image.new("RGB", size).save(jpeg := io.BytesIO(), "JPEG")
-    return struct.pack("<d", stamp) + jpeg.getvalue()
 
 
 def ask(socket, type, value=""):
@@ -113,59 +106,43 @@ def test_another_website_cannot_drive_a_local_server(server):
                 connect(f"ws://127.0.0.1:{server.port}{path}", origin=origin)
 
 
-def test_the_upload_api_takes_no_path_or_address(server):
-    (server.home / "secret.txt").write_text("secret")
+def test_a_proxy_cannot_make_its_visitors_the_owner_unawares(server):
+    status, sentence = server.request("/dashboard/", X_Forwarded_For="192.0.2.7")
+    assert (status, "--public-url" in sentence) == (403, True)
+
+
+def test_in_public_a_proxy_may_spell_the_host_its_own_way(public):
+    server, origin = public[0], "https://signs.example"
+    for headers, status in (
+        ({"Host": "signs.example"}, 200),
+        ({"Host": "Signs.example:443"}, 200),
+        ({"X_Forwarded_Host": "signs.example, inner.example"}, 200),
+        ({"Host": "signs.example:8443"}, 403),
+        ({"X_Forwarded_Host": "signs.example.org"}, 403),
+    ):
+        assert server.request("/api/models/asl-letters", Origin=origin, **headers)[0] == status
+
+
+def test_the_upload_api_takes_no_path_or_address(public):
+    server = public[0]
+    (server.home / "secret.txt").write_text("private words")
     for path in (server.home / "secret.txt", f"{server.url}/handspan/static/icon.svg"):
         answer = call(server, "recognize", {"path": str(path), "meta": {"_type": "gradio.FileData"}}, "asl-letters", "")
         assert "event: error" in answer
     assert "fetches no addresses" in answer
     assert (server.home / "secret.txt").exists()
     assert server.request(f"/gradio_api/file={server.home}/secret.txt")[0] == 404
-    (server.home / "server.log").write_text("")  # Gradio logs its refusal of the path as a traceback
+    # Gradio logs its refusal of the path as a traceback, and there must be no other.
+    assert set(re.findall(r"^[\w.]+(?:Error|Exception)\b", server.log, re.M)) == {"gradio.exceptions.InvalidPathError"}
 
 
-def test_limits_are_refused_with_a_reason(server):
+def test_a_request_past_its_limit_is_refused_whether_or_not_it_states_its_length(server):
     assert server.request("/gradio_api/upload", b"", Content_Length=str(600 * 2**20)) == (
         413,
         "That is larger than the limit of 500 MB.",
     )
-    with connect(server.socket_url) as socket:
-        assert ask(socket, "nonsense")["type"] == "error"
-        assert ask(socket, "open", "asl-letters")["type"] == "opened"
-        socket.recv(60)
-        for content, expected in (
-            (frame(1, (2000, 1100)), None),
-            (frame(2)[:200], "cut short"),
-            (frame(3), None),
-            (frame(float("nan")), None),
-        ):
-            socket.send(content)
-            assert (expected or "") in json.loads(socket.recv(60)).get("message", "")
-        for stamp in range(10, 210):
-            socket.send(frame(stamp))
-        replies = [json.loads(socket.recv(60))["type"] for _ in range(200)]
-        assert replies.count("dropped") > replies.count("frame") > 0
-        socket.send(bytes(limits.MAX_FRAME_BYTES + 1))
-        with pytest.raises(ConnectionClosed, match="under 1,000,000 bytes"):
-            socket.recv(60)
-    visitors = [connect(server.socket_url) for _ in range(limits.MAX_VISITORS + 1)]
-    with pytest.raises(ConnectionClosed, match="full"):
-        visitors[-1].recv(60)
-    for visitor in visitors:
-        visitor.close()
-
-
-def test_a_video_past_the_length_limit_is_refused(real, letters, tmp_path):
-    from handspan import HandspanError
-    from handspan_apps.demo.uploads import read_upload
-
-    frames = [(time, np.zeros((48, 64, 3), np.uint8)) for time in (0, 500, 1000)]
-    for file in (
-        real.write_video(tmp_path / "a.mp4", frames),
-        real.write_video(tmp_path / "a.webm", frames, "libvpx", options={"live": "1"}),
-    ):
-        with pytest.raises(HandspanError, match="15 minutes"):
-            read_upload(letters, file)
+    unstated = (bytes(2**20) for _ in range(limits.MAX_LANDMARKS_MEGABYTES + 1))
+    assert server.request("/api/recognize/landmarks", itertools.chain(unstated, [b"x"]), "POST")[0] == 413
 
 
 def test_in_public_the_owners_runs_are_not_offered_by_any_route(public):

@@ -21,6 +21,9 @@ from handspan_apps.mistakes import first_mistake
 STAMP = struct.Struct("<d")  # before each picture: when it was taken, in seconds
 VP8 = b"VP80"  # between the stamp and a frame of video
 _VIDEO_START = STAMP.size + len(VP8)
+# MediaPipe's own clocks count milliseconds. Taken for seconds, they would put frames further apart than this.
+SLOWEST_STEP = 4
+NOT_SECONDS = "The frames' times must be in seconds, and these look like milliseconds."
 
 
 class NeedsKeyFrame(HandspanError):

@@ -22,7 +22,16 @@ from handspan.media import Pixels
 from handspan.workers import core_count
 from handspan_apps import limits
 from handspan_apps.budgets import Budget, Busy
-from handspan_apps.demo.frames import STAMP, NeedsKeyFrame, PictureDecoder, is_video, landmarks_in, small_message
+from handspan_apps.demo.frames import (
+    NOT_SECONDS,
+    SLOWEST_STEP,
+    STAMP,
+    NeedsKeyFrame,
+    PictureDecoder,
+    is_video,
+    landmarks_in,
+    small_message,
+)
 
 Message = dict[str, Any]
 
@@ -100,7 +109,8 @@ class _Connection:
         self._has_frames, self._is_idle = asyncio.Event(), asyncio.Event()
         self._is_idle.set()
         self._arrivals: deque[float] = deque(maxlen=limits.MAX_FRAMES_PER_SECOND)
-        self._heard_at, self._stamp = time.monotonic(), -math.inf
+        self._heard_at = time.monotonic()
+        self._stamp, self._arrived, self._long_steps = -math.inf, -math.inf, 0  # of the last frame that was read
         self._taught_bytes, self._is_gone = 0, False
 
     async def run(self) -> None:
@@ -215,7 +225,10 @@ class _Connection:
     def _read(self, frame: _Frame) -> list[Message]:
         if not self._stamp < frame.stamp < math.inf:
             return [self._pass_over(frame)[0] | {"reason": "Each frame's time must be later than the last."}]
-        self._stamp = frame.stamp
+        self._long_steps = self._long_steps + 1 if frame.stamp - self._stamp > SLOWEST_STEP else 0
+        was_prompt, self._stamp, self._arrived = frame.arrived - self._arrived < 1, frame.stamp, frame.arrived
+        if self._long_steps > 2 and was_prompt:
+            return [self._pass_over(frame)[0] | {"message": NOT_SECONDS}]
         if isinstance(frame.content, bytes):
             messages = self._handler.frame(self._decoder.read(frame.content), frame.stamp)
         else:

@@ -2,21 +2,27 @@
 
 import itertools
 import shutil
+import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from handspan import Recognizer
-from handspan.errors import HandspanError
-from handspan.media import is_picture, stated_duration
+from handspan.errors import HandspanError, TooLarge
+from handspan.media import decoding_bytes, is_picture, stated_duration
 from handspan.recognition.results import Reading
 from handspan_apps import limits
-from handspan_apps.demo.gpu import IS_ZERO_GPU, on_gpu
+from handspan_apps.budgets import Budget
+from handspan_apps.demo.gpu import IS_ZERO_GPU
+from handspan_apps.demo.zero_gpu_reading import read_with_borrowed_gpu
 
 _UNCLAIMED_SECONDS = 600
+_READING_BYTES = limits.READING_MEGABYTES * limits.MEGABYTE
+READING_MEMORY = Budget(_READING_BYTES)
 
 
 class Uploads:
@@ -30,7 +36,20 @@ class Uploads:
     def has_room(self) -> bool:
         with self._lock:
             waiting = sum(file.stat().st_size for file in self._folder.glob("*/*"))
-        return waiting < limits.MAX_WAITING_UPLOAD_MEGABYTES * 2**20
+        return waiting < limits.MAX_WAITING_UPLOAD_MEGABYTES * limits.MEGABYTE
+
+    def has_free_reader(self) -> bool:
+        with self._lock:
+            return self._readers.total() < limits.MAX_UPLOADS_AT_ONCE
+
+    @contextmanager
+    def saved(self, content: BinaryIO) -> Iterator[Path]:
+        """An upload that did not come through Gradio. Its own name plays no part."""
+        with self.claimed(f"{tempfile.mkdtemp(dir=self._folder)}/upload") as file:
+            with file.open("wb") as copy:
+                shutil.copyfileobj(content, copy)
+            content.close()
+            yield file
 
     @contextmanager
     def claimed(self, name: str) -> Iterator[Path]:
@@ -58,34 +77,27 @@ class Uploads:
                         shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
-def read_upload(recognizer: Recognizer, file: Path) -> Reading:
-    if not is_picture(file):
-        _check_length(stated_duration(file), 0)
-    if IS_ZERO_GPU and recognizer.task.input.pixels:
-        result = read_on_gpu(recognizer.folder, file)
-        if isinstance(result, str):
-            raise HandspanError(result)
-        return result
-    return _read(recognizer, file)
-
-
-@on_gpu
-def read_on_gpu(model: Path, file: Path) -> Reading | str:
-    """Its arguments and result cross between processes, so it loads its own model and returns its error."""
-    try:
-        return _read(Recognizer(model), file)
-    except HandspanError as error:
-        return str(error)
-
-
-def _read(recognizer: Recognizer, file: Path) -> Reading:
+def read_upload(recognizer: Recognizer, file: Path, check: Callable[[], None] = lambda: None) -> Reading:
+    """Waits until there is memory for it. `check` is called at each frame, and may raise."""
     frames = itertools.count()
-    return recognizer.recognize(file, lambda seconds: _check_length(seconds, next(frames)))
+
+    def on_frame(seconds: float) -> None:
+        check()
+        check_length(seconds, next(frames))
+
+    if not is_picture(file):
+        check_length(stated_duration(file), 0)
+    # Every reading costs something, and so at most a set number run at once.
+    with READING_MEMORY.reserved(max(decoding_bytes(file), _READING_BYTES // limits.MAX_UPLOADS_AT_ONCE)):
+        check()
+        if IS_ZERO_GPU and recognizer.task.input.pixels:
+            return read_with_borrowed_gpu(recognizer, file, on_frame)
+        return recognizer.recognize(file, on_frame)
 
 
-def _check_length(seconds: float, frames: int) -> None:
+def check_length(seconds: float, frames: int) -> None:
     if seconds > limits.MAX_VIDEO_MINUTES * 60 or frames > limits.MAX_VIDEO_FRAMES:
-        raise HandspanError(
+        raise TooLarge(
             f"The video is longer than the limit of {limits.MAX_VIDEO_MINUTES} minutes here; "
             "handspan recognize reads any length."
         )
