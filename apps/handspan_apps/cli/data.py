@@ -52,7 +52,7 @@ def list_(as_json: AsJson = False) -> None:
         return {
             "name": folder.name,
             "kind": config.task.input.kind,
-            "classes": len(config.labels),
+            "classes": len(config.named_labels),
             "preset": config.recipe.name,
         }
 

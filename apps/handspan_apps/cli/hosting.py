@@ -46,6 +46,7 @@ def publish(
     name: Annotated[str, typer.Argument(help="Its name in the demo.")],
     examples: Annotated[str | None, typer.Option(metavar="DATASET|none", help="What its references average.")] = None,
     taught: Annotated[Path | None, typer.Option(help="Add the signs in this file from the demo.")] = None,
+    vocabulary: Annotated[str | None, typer.Option(metavar="FILE|WORDS", help="Limit it to these signs.")] = None,
     into: Annotated[Path | None, typer.Option(help="Put it in this folder, not in the workspace.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -55,15 +56,19 @@ def publish(
     from handspan.datasets.examples import examples_from_json
     from handspan.models import publishing
     from handspan.models.references import computed_references
+    from handspan.vocabulary import read_vocabulary
 
     recognizer = Recognizer(model, device="cpu")
     if taught:
         recognizer.classifier.teach(examples_from_json(taught.read_bytes()))
-    chosen = None
+    if vocabulary is not None:
+        recognizer.classifier = recognizer.classifier.limited_to(read_vocabulary(vocabulary))
+    chosen, classifier = None, recognizer.classifier
     if examples:
-        chosen = {} if examples == "none" else computed_references(recognizer.classifier.model, open_dataset(examples))
+        chosen = {} if examples == "none" else computed_references(classifier.model, open_dataset(examples))
+    words = None if vocabulary is None else classifier.model.labels
     folder = publishing.publish(
-        recognizer.folder, name, references=chosen, taught=recognizer.classifier.examples, parent=into
+        recognizer.folder, name, references=chosen, taught=classifier.examples, vocabulary=words, parent=into
     )
     emit({"name": folder.name, "path": str(folder)}) if as_json else print(f"Published {folder.name} in {folder}.")
 

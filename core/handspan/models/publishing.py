@@ -9,7 +9,7 @@ from handspan.datasets.examples import Example, examples_to_json
 from handspan.datasets.references import References, write_references
 from handspan.errors import HandspanError
 from handspan.models.catalog import CARD, REFERENCES, TAUGHT, taught_examples
-from handspan.models.config import WEIGHTS
+from handspan.models.config import CONFIG, RESULT, WEIGHTS
 from handspan.models.privacy import shareable_records
 from handspan.models.references import shareable_references
 from handspan.scratch import scratch_folder
@@ -30,17 +30,23 @@ def publish(
     *,
     references: References | None = None,
     taught: Sequence[Example] | None = None,
+    vocabulary: Sequence[str] | None = None,
     parent: Path | None = None,
 ) -> Path:
     """Copy a model to `name`. It carries `references` of its signs, by default averages from its dataset."""
     target = free_place(name, parent)
     references = shareable_references(source) if references is None else references
     taught = taught_examples(source) if taught is None else taught
+    records = shareable_records(source)
+    if vocabulary is not None:  # some of the source's labels
+        records[CONFIG]["vocabulary"] = list(vocabulary)
+        references = {label: references[label] for label in (*vocabulary, *dict(taught)) if label in references}
+        records.pop(RESULT, None)  # its scores are for every label
     with scratch_folder(target.parent) as scratch:
         staged = scratch / target.name
         staged.mkdir()
         shutil.copyfile(source / WEIGHTS, staged / WEIGHTS)
-        for file, record in shareable_records(source).items():
+        for file, record in records.items():
             write_json(staged / file, record)
         if references:
             write_references(staged / REFERENCES, references)
