@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handspan import HandspanError
@@ -57,12 +57,16 @@ def test_named_columns_may_come_in_any_order(order, style):
     assert_is_the_table(read(as_text([[row[i] for i in order] for row in (header, *ROWS)])))
 
 
-@given(st.binary(max_size=300), st.integers(0, 1500))
+@settings(max_examples=200)
+@given(st.binary(max_size=300) | st.text('",;\n\r 0.-A', max_size=6).map(str.encode), st.integers(0, 1700))
 def test_damage_never_crashes_the_reader_or_moves_a_label(junk, place):
     content = as_text([HEADER, *ROWS]).encode()
     found = read(content[:place] + junk + content[place:])
     assert found
-    assert all(entry.landmarks.has_hand.all() for entry in found if isinstance(entry, Entry))
+    damaged = content[:place].count(b"\n") - 1  # only that row's label may differ from the one that it was given
+    for entry in (entry for entry in found if isinstance(entry, Entry)):
+        row = np.isclose(entry.landmarks.right_hand[0, :, :2], HANDS).sum((1, 2)).argmax()
+        assert entry.label == LABELS[row] or row == damaged
 
 
 def test_a_workbook_and_a_pandas_header_are_read():

@@ -21,6 +21,7 @@ from handspan_apps import import_report
 from handspan_apps.dashboard.widgets import errors_shown, isolated, literal
 
 _LAYOUT, _UPDATE, _RESTORE, _REFUSED = "import-layout", "import-update", "import-restore", "import-refused"
+_UPLOADED = f"{jobs.UPLOADS}/"
 _MOST_NAMES = 60  # more are shown as a table that scrolls
 
 
@@ -167,7 +168,7 @@ def _understood(report: ImportReport) -> None:
 
 
 def _skipped(skipped: Sequence[Sequence[str]]) -> None:
-    rows = [(source.removeprefix(f"{jobs.UPLOADS}/"), reason) for source, reason in skipped]
+    rows = [(source.removeprefix(_UPLOADED), reason.replace(f" {_UPLOADED}", " ")) for source, reason in skipped]
     if len(rows) > _MOST_NAMES:
         st.dataframe([{"Skipped": source, "Because": reason} for source, reason in rows], hide_index=True)
     elif rows:

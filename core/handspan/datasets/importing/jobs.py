@@ -51,7 +51,7 @@ def start_job(sources_in: Callable[[Path], Sequence[Path]], name: str, **options
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         sources = [str(source.expanduser().resolve()) for source in sources_in(folder / UPLOADS)]
-        write_json(folder / _REQUEST, {"sources": sources, "name": name, **options})
+        write_json(folder / _REQUEST, {"sources": sources, "name": name, "options": options})
         write_json(folder / _STATE, asdict(Job(name)))
         start_owner(__name__, folder)
 
@@ -63,6 +63,7 @@ def current_job(dismiss_if_over: bool = False) -> Job | None:
         is_alive, job = is_owned(_folder()), Job(**read_json(_folder() / _STATE))
         if job.is_running and not is_alive:
             job.is_running, job.error = False, f"The import into {job.name} was interrupted; repeat it to resume."
+            shutil.rmtree(_folder() / UPLOADS, ignore_errors=True)
         if dismiss_if_over and not job.is_running:
             shutil.rmtree(_folder(), ignore_errors=True)
         return job
@@ -70,7 +71,7 @@ def current_job(dismiss_if_over: bool = False) -> Job | None:
 
 def _work(folder: Path) -> None:
     request = read_json(folder / _REQUEST)
-    job, keeps_frames, due = Job(request["name"]), request.pop("keeps_frames", False), 0.0
+    job, keeps_frames, due = Job(request["name"]), request["options"].pop("keeps_frames", False), 0.0
 
     def progress(done: int, total: int) -> None:
         nonlocal due
@@ -80,7 +81,7 @@ def _work(folder: Path) -> None:
             due = time.monotonic() + 0.5
 
     try:
-        report = import_sources(**request, on_progress=progress)
+        report = import_sources(request["sources"], job.name, **request["options"], on_progress=progress)
         dataset, job.report = open_dataset(report.name), asdict(report)
         for sample in dataset.samples[len(dataset) - report.added :] if keeps_frames else ():
             if sample.media:
