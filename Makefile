@@ -4,7 +4,7 @@ PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
 	&& echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: run setup test lint benchmark
+.PHONY: run setup test test-docs lint benchmark
 
 run: setup
 	$(BIN)/handspan serve
@@ -13,6 +13,9 @@ setup: .venv/installed
 
 test: .venv/installed-for-tests
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-docs: .venv/installed-for-tests
+	$(BIN)/pytest -n 2 -m docs tests/test_docs.py
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -78,5 +78,10 @@ def test_training_loads_without_trackers_decoders_or_apps():
     assert not loaded & {"mediapipe", "openvino", "av", "cv2", *APP_LIBRARIES}
 
 
+def test_recognising_needs_nothing_from_training():
+    loaded = loaded_by("handspan.recognition.recognizer, handspan.models.publishing, handspan.learning.practice")
+    assert [name for name in loaded if name.startswith(("handspan.training", "handspan.studies"))] == []
+
+
 def test_the_command_line_loads_nothing_heavy_for_its_help():
     assert not loaded_by("handspan_apps.cli") & {"torch", "numpy", "gradio", "streamlit"}
