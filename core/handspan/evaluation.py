@@ -7,7 +7,7 @@ import numpy as np
 
 from handspan.datasets import Dataset, Sample
 from handspan.errors import HandspanError
-from handspan.labels import identity
+from handspan.labels import class_indices, identity
 from handspan.models.inputs import Inputs
 from handspan.models.provenance import Provenance
 from handspan.recognition.classifier import Classifier
@@ -47,7 +47,7 @@ def _are_known(classifier: Classifier, dataset: Dataset, samples: Sequence[Sampl
 
 def _score_with_taught(classifier: Classifier, dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Any]:
     labels, guesses = classifier.labels, [classifier.read(dataset.landmarks(sample)) for sample in samples]
-    classes = {identity(label): index for index, label in enumerate(labels)}
     p = np.array([[guess.probabilities.get(label, 0) for label in labels] for guess in guesses]) + 1e-12
-    targets, is_known = np.array([classes[identity(s.label)] for s in samples]), np.array([g.is_known for g in guesses])
+    targets = np.array(class_indices((sample.label for sample in samples), labels))
+    is_known = np.array([guess.is_known for guess in guesses])
     return measure(samples, targets, np.log(p / p.sum(1, keepdims=True)), p.max(1), is_known, labels)

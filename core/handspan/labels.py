@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from handspan.errors import HandspanError
 
@@ -52,6 +52,12 @@ class Spellings:
     @property
     def merged(self) -> dict[str, str]:
         return {tidy(name): spelling for name, spelling in self._spellings.items() if tidy(name) != spelling}
+
+
+def class_indices(names: Iterable[str], labels: Sequence[str]) -> list[int]:
+    """Where each name stands among `labels`, some of which may differ only in letter case."""
+    spelled, indices = Spellings(labels), {label: index for index, label in enumerate(labels)}
+    return [indices[spelled(name)] for name in names]
 
 
 def is_word(label: str) -> bool:

@@ -137,3 +137,12 @@ def test_fine_tuning_the_bundled_word_model_on_its_own_clips_says_so(real):
     parent = Recognizer("asl-words").classifier.model.config.recipe
     recipe = varied(parent, init="asl-words", epochs=1, refit=False, balanced=False)
     assert execute_run(create_run(plan_run(recipe, open_dataset("own")))).tested_on != "unseen signers"
+
+
+def test_labels_that_differ_only_in_case_are_scored_apart(tmp_path):
+    rows = [(name, hand) for name, letter in (("I", "A"), ("i", "B"), ("ı", "L")) for hand in hands_of(letter)]
+    table = tmp_path / "turkish.csv"
+    table.write_text("\n".join(",".join([name, *map(str, hand.ravel())]) for name, hand in rows), "utf-8")
+    import_sources([table], "turkish")
+    scores = quick(open_dataset("turkish"), epochs=60).test
+    assert (sorted(scores["per_class"]), scores["accuracy"] > 0.9) == (["I", "i", "ı"], True)

@@ -8,7 +8,7 @@ import torch
 from handspan.datasets.examples import Example
 from handspan.datasets.pixels import signer_crops
 from handspan.errors import HandspanError
-from handspan.labels import checked_label, identity
+from handspan.labels import Spellings, checked_label
 from handspan.landmarks import Landmarks, Points
 from handspan.landmarks.activity import are_together, hands_by_prominence, signing_part
 from handspan.landmarks.points import POINT_COUNTS, POSE, both_hands, is_present
@@ -69,11 +69,11 @@ class Classifier:
 
     def teach(self, examples: Iterable[Example]) -> None:
         """All of them, or none if one is unusable."""
-        spellings = {identity(label): label for label in self.labels}
+        spelled = Spellings(self.labels)
         accepted = []
         for label, landmarks in examples:
             self.check_readable(landmarks)
-            label = spellings.setdefault(identity(label), checked_label(label))
+            label = spelled(checked_label(label))
             accepted.append(Example(label, signing_part(landmarks) if landmarks.scope == "body" else landmarks))
         if len(self.examples) + len(accepted) > MAX_TAUGHT_EXAMPLES:
             raise HandspanError(f"That is more than the limit of {MAX_TAUGHT_EXAMPLES} taught examples; train a model.")

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from handspan.datasets import Sample
 from handspan.errors import HandspanError
-from handspan.labels import identity
+from handspan.labels import class_indices
 from handspan.models.calibration import Calibration, summarise
 from handspan.models.inputs import Inputs
 from handspan.models.model import Model, run_network
@@ -70,8 +70,7 @@ class Classification(Objective):
         return model.calibrated_on(inputs.in_batches(), inputs.targets, are_strangers)
 
     def score(self, model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
-        classes = {identity(label): index for index, label in enumerate(model.labels)}
-        targets = np.array([classes[identity(sample.label)] for sample in samples])
+        targets = np.array(class_indices((sample.label for sample in samples), model.labels))
         scores = model.score(Inputs(model.network, self.dataset, samples, model.device).in_batches())
         log_probabilities, confidence = scores.logits.log_softmax(1).numpy(), scores.probabilities.amax(1).numpy()
         return measure(samples, targets, log_probabilities, confidence, scores.is_known.numpy(), model.labels)
