@@ -147,11 +147,14 @@ def test_a_request_past_its_limit_is_refused_whether_or_not_it_states_its_length
 
 def test_in_public_the_owners_runs_are_not_offered_by_any_route(public):
     server, private = public
-    assert private.name not in server.request("/config")[1]
+    for path in ("/handspan/models", "/api/models"):
+        listed = server.request(path)[1]
+        assert ("asl-letters" in listed, private.name in listed) == (True, False)
+    assert server.request(f"/api/models/{private.name}")[0] == 404
     with connect(server.socket_url) as socket:
         for name in (private.name, str(private.folder), f"../runs/{private.name}"):
             assert "not on offer" in ask(socket, "open", name)["message"]
-        assert ask(socket, "open", "asl-letters")["can_save"] is False
+        assert ask(socket, "open", "asl-letters")["type"] == "opened"
         assert "public server" in ask(socket, "save", "mine")["message"]
     assert server.request("/dashboard/_stcore/upload_file/session/file", b"x", "PUT")[0] == 403
     assert "sesame" not in server.log

@@ -82,7 +82,7 @@ def test_a_staged_space_runs_inside_another_sites_frame(real, david_camera, tmp_
         local_site(lambda *_: frame) as site,
         serving.browser(david_camera) as chromium,
     ):
-        assert finished.name in server.request("/config")[1]
+        assert finished.name in server.request("/api/models")[1]
         inside = serving.open_page(chromium, f"http://localhost:{site}").frame_locator("iframe")
         inside.locator(".hs-live[data-ready] [data-part=start]").click()
         expect(serving.part(inside, "text")).to_contain_text("AVID")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from handspan_apps import limits
 
 MODEL_HELP = "A name from /api/models; by default the one that the server opens with."
-VOCABULARY_HELP = "Read only these of the model's signs, separated by commas or line breaks."
+VOCABULARY_HELP = "Words with commas or line breaks between: the only signs to read, or with letters, words to suggest."
 
 
 class Failure(BaseModel):
@@ -37,6 +37,8 @@ class Reading(BaseModel):
     text: str
     label: str | None = Field(description="The surest sign; null if there is no hand, or no sign that the model knows.")
     confidence: float = Field(description="Under 0.5, the label is more likely wrong than right.")
+    same_sign: list[str] = Field(description="The other words that are made with the sign of `label`.")
+    suggestions: dict[str, list[str]] = Field(description="Likely words for each spelled one that is not in the list.")
     top: list[Alternative] = Field(description="The best guesses; empty if no hand was found.")
     segments: list[Segment] = Field(description="Each sign of a video.")
     error: None

@@ -47,13 +47,13 @@ def recognize(
     with closing(read_files(choice, files, jobs)) as results, progress("files") as update:
         for done, (file, result) in enumerate(zip(files, results, strict=True), 1):
             with tqdm.external_write_mode() if sys.stdout.isatty() and len(files) > 1 else nullcontext():
-                has_failed |= not _print(file, result, subtitles, as_json)
+                has_failed |= not _print(file, result, subtitles, as_json, suggests=words is not None)
             if done < len(files):
                 update(done, len(files))
     raise typer.Exit(int(has_failed))
 
 
-def _print(file: str, result: "Reading | str", subtitles: str | None, as_json: bool) -> bool:
+def _print(file: str, result: "Reading | str", subtitles: str | None, as_json: bool, suggests: bool) -> bool:
     """Whether it went well."""
     from handspan.recognition import subtitles as subtitling
     from handspan.recognition.results import Reading
@@ -69,7 +69,8 @@ def _print(file: str, result: "Reading | str", subtitles: str | None, as_json: b
     elif cues:
         print(cues["subtitles"], end="")
     else:
-        print(f"{file}: {_in_words(reading)}", flush=True)
+        hints = [f" ({word} may be {' or '.join(likely)})" for word, likely in reading.suggestions.items() if likely]
+        print(f"{file}: {_in_words(reading)}{''.join(hints) if suggests else ''}", flush=True)
     return not problem
 
 
