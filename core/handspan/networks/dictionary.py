@@ -58,8 +58,10 @@ class DictionarySettings(Schema):
 class Dictionary(Network, Augmenting, SharingSigns, Summarising):
     task = MOVING_SIGNS.model_copy(
         update={
-            "declining": Declining(prototypes_per_sign=1, least_distance=1.3, even_chance=0.85, margin=1 / 0.85),
-            "few_shot": FewShotMatching(),
+            "declining": Declining(
+                prototypes_per_sign=1, least_distance=1.15, even_chance=0.83, steepness=6, least_inside=0.06
+            ),
+            "few_shot": FewShotMatching(threshold=1.25, doubt_handicap=0.5),
         }
     )
     Settings = DictionarySettings

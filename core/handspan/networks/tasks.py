@@ -121,6 +121,7 @@ class FewShotMatching(Schema):
     temperature: PositiveFloat = 0.04  # how much nearer one sign must be than another to be e times as likely
     too_close: float = 0.7
     handicap: float = 1.1  # prototypes are averages, and so lie nearer to everything than single examples do
+    doubt_handicap: float = 0.0  # and the model's own guess counts as this much further if it has no confidence
     shrinkage: PositiveFloat = 0.4
 
 

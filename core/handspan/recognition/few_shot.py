@@ -41,6 +41,7 @@ class FewShot:
         if not distances or min(distances.values()) > self._settings.threshold:
             return guess
         built_in = self._settings.handicap * self._built_in_distance(guess) if guess.is_known else np.inf
+        built_in += self._settings.doubt_handicap * (1 - guess.confidence)
         nearness = np.exp(-np.array([built_in, *distances.values()], float) / self._settings.temperature)
         own_share, *shares = (nearness / nearness.sum()).tolist()
         probabilities = {label: p * own_share for label, p in guess.probabilities.items()}
