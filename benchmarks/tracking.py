@@ -1,5 +1,6 @@
 """Our tracker beside stock MediaPipe: CPU time for the same frames, and how closely the two agree."""
 
+import cmath
 import json
 import resource
 import shutil
@@ -16,11 +17,15 @@ from mediapipe.python.solutions.holistic import Holistic
 from benchmarks.common import dataset, report, stopwatch, trained
 from handspan.landmarks import TRACKERS, open_tracker
 from handspan.landmarks.activity import hand_size
-from handspan.landmarks.fast.networks import precision
+from handspan.landmarks.fast import networks, quantizing
+from handspan.landmarks.fast.detectors import find_palms
+from handspan.landmarks.fast.picture import Exposure, Picture
+from handspan.landmarks.fast.regions import Region
+from handspan.landmarks.fast.runtime import precision
 from handspan.landmarks.points import both_hands, is_present
 from handspan.media import read_picture
 from handspan.recognition.hand_selection import signing_hand
-from tests.support import recordings
+from tests.support import recordings, rooms
 from tests.support.made import handspan
 
 warnings.filterwarnings("ignore", message="SymbolDatabase")
@@ -133,3 +138,22 @@ def accuracy():
             trained("motion", dataset("wlasl100", name), "signer", f, members=1, validation_share=0) for f in (3, 4)
         ]
         report(f"words, {name}", accuracy=np.mean([run.test["accuracy"] for run in runs]))
+
+
+def calibrate():
+    """Measures the ranges that the hand network's channels take, for running it in integers."""
+    random, size = np.random.default_rng(0), networks.HAND.size
+
+    def crops():
+        """Of the photos: hands at all sizes and exposures, and some with no hand."""
+        for number, file in enumerate(sorted(recordings.PHOTOS.glob("*/*/*"))[::2]):
+            pixels, crop = read_picture(file, 640), np.empty((size, size, 3), np.uint8)
+            whole = Region.whole(pixels)
+            palms = find_palms(Picture(pixels), whole.varied(1.4), Exposure(), 0.3) if number % 8 else []
+            region = palms[0] if palms else Region(whole.centre * random.uniform(0.3, 1.7), whole.right * 0.4)
+            change = cmath.rect(random.uniform(0.75, 1.5), random.normal(0, 0.3))
+            region.varied(change, number % 2 == 0).crop(pixels, crop, cv2.BORDER_REPLICATE)
+            crop = cv2.GaussianBlur(crop, (0, 0), random.choice([0.1, 0.1, 1.5, 4]))
+            yield rooms.exposed(crop, number, random.uniform(0.5, 1.4), random.choice([0, 2, 10]))
+
+    np.save(networks.HAND.ranges, quantizing.measure_ranges(networks.HAND.model(), crops()).astype(np.float16))

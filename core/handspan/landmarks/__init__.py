@@ -3,13 +3,15 @@
 from handspan.landmarks.backends import DEFAULT_TRACKER, TRACKERS, checked_tracker, open_tracker
 from handspan.landmarks.mediapipe_results import from_mediapipe
 from handspan.landmarks.points import Landmarks, Points, Scope
-from handspan.landmarks.tracker import Tracker
+from handspan.landmarks.tracker import ADVICE, Problem, Tracker
 
 __all__ = [
+    "ADVICE",
     "DEFAULT_TRACKER",
     "TRACKERS",
     "Landmarks",
     "Points",
+    "Problem",
     "Scope",
     "Tracker",
     "checked_tracker",

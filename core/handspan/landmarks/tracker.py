@@ -1,6 +1,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -9,11 +9,22 @@ from handspan.landmarks.points import Landmarks, Points, Scope
 # Not imported from handspan.media: datasets and training must load without any decoder installed.
 Pixels = np.ndarray
 
+# Why a tracker cannot see, and what to tell the signer.
+Problem = Literal["too dark", "too bright", "come closer", "move back", "nobody in view"]
+ADVICE: dict[Problem, str] = {
+    "too dark": "It is too dark to see a hand. Add light in front of you.",
+    "too bright": "The picture is washed out. Turn the camera away from the light.",
+    "come closer": "You are too far away for fingers to show. Come closer to the camera.",
+    "move back": "You fill the picture. Move back, so that there is room for your hands.",
+    "nobody in view": "No face or hand is in view. Come closer, and face the camera.",
+}
+
 
 class Tracker(ABC):
     """Finds landmarks in RGB frames. It remembers the last frame, so each stream needs its own."""
 
     scope: Scope
+    problem: Problem | None = None  # with the last frame or picture, if this tracker can tell
 
     @abstractmethod
     def track(self, pixels: Pixels, time: float) -> Points:

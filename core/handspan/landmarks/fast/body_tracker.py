@@ -3,17 +3,21 @@ import math
 import numpy as np
 
 from handspan.landmarks.fast import networks
-from handspan.landmarks.fast.detectors import find_palms, find_person, person_region
+from handspan.landmarks.fast.detectors import find_palms, find_persons, person_region
 from handspan.landmarks.fast.hand import PRESENT, Hand, as_points
+from handspan.landmarks.fast.people import Person
+from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
+from handspan.landmarks.fast.room import Room
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Points, no_points
-from handspan.landmarks.skeleton import FACE_MESH_INDICES, WRIST, WRISTS
+from handspan.landmarks.skeleton import FACE_MESH_INDICES, NOSE, WRIST, WRISTS
 from handspan.landmarks.tracker import Pixels, Tracker
 
 # Hands are read in every frame. The trunk and face move slowly, and keep their last reading in between.
 _POSE_INTERVAL = 0.095
 _FACE_INTERVAL = 0.095
 _PERSON_INTERVAL = 0.3
+_OTHERS_INTERVAL = 0.12
 _POSE_POINTS = POSE.stop - POSE.start
 _CONTOURS = np.array(FACE_MESH_INDICES)
 
@@ -25,6 +29,11 @@ class BodyTracker(Tracker):
         self.reset()
 
     def reset(self) -> None:
+        self._room, self.problem = Room(), None
+        self._watched_at, self._watches = -math.inf, 0
+        self._forget_person()
+
+    def _forget_person(self) -> None:
         self._points = no_points("body")
         self._person: Region | None = None
         self._face: Region | None = None
@@ -35,57 +44,100 @@ class BodyTracker(Tracker):
     def find(self, pixels: Pixels) -> Points:
         self.reset()
         self.track(pixels, 0)
-        points = self.track(pixels, 1)  # again, from the crops that the first reading implies
+        points, problem = self.track(pixels, 0.5), self.problem  # again, from the crops that the first reading implies
         self.reset()
+        self.problem = problem
         return points
 
     def track(self, pixels: Pixels, time: float) -> Points:
+        if not self._room.goes_on(pixels, time):
+            self.reset()
+        picture = self._room.picture(pixels, time, self._regions())
+        self._keep_to_signer(picture, time)
         before = self._hands
-        self._hands = [_if_present(Hand.read(pixels, hand.region)) if hand else None for hand in before]
+        self._hands = [_if_present(hand.followed(picture, time)) if hand else None for hand in before]
         has_lost_hand = self._hands.count(None) > before.count(None)
-        if has_lost_hand or time - self._posed_at >= _POSE_INTERVAL or self._is_hand_expected(pixels, time):
-            self._read_pose(pixels, time)
-            self._match_hands_to_wrists(pixels)
+        if has_lost_hand or time - self._posed_at >= _POSE_INTERVAL or self._is_hand_expected(time):
+            self._read_pose(picture, time)
+            self._match_hands_to_wrists(picture, time)
         if time - self._faced_at >= _FACE_INTERVAL:
-            self._read_face(pixels, time)
+            self._read_face(picture, time)
         for group, hand in zip((LEFT_HAND, RIGHT_HAND), self._hands, strict=True):
             self._points[group] = hand.points(len(pixels)) if hand else np.nan
+        problem = self._room.problem(self._regions(), time)
+        self.problem = None if problem == "nobody in view" and self._joints else problem
         return self._points.copy()
 
-    def _is_hand_expected(self, pixels: Pixels, time: float) -> bool:
+    def _regions(self) -> list[Region]:
+        return [hand.region for hand in self._hands if hand]
+
+    def _keep_to_signer(self, picture: Picture, time: float) -> None:
+        """While the signer is idle, watch the others for a raised hand."""
+        people = self._room.people
+        if not people.signer:
+            return
+        for hand in self._regions():
+            people.signer.notice(hand, time)
+        rivals = people.rivals(time)
+        if rivals and time - self._watched_at >= _OTHERS_INTERVAL:
+            self._watched_at, self._watches = time, self._watches + 1
+            view = rivals[self._watches % len(rivals)].signing_space
+            for palm in find_palms(picture, view, self._room.exposure(picture, view), PRESENT):
+                if people.owner(palm) in rivals and (hand := _if_present(Hand.read(picture, palm))):
+                    people.is_signers(hand.region, time)
+        if self._joints and people.is_someone_else(self._joints[NOSE]):
+            self._forget_person()
+
+    def _is_hand_expected(self, time: float) -> bool:
         """Whether a wrist is in plain view without its hand: blurred by speed, so worth another look soon."""
         return time - self._posed_at >= _POSE_INTERVAL / 3 and any(
             hand is None and self._points[POSE][wrist, 3] > 0.6 and self._points[POSE][wrist, 1] < 0.95
             for hand, wrist in zip(self._hands, WRISTS, strict=True)
         )
 
-    def _read_pose(self, pixels: Pixels, time: float) -> None:
+    def _exposure(self, picture: Picture) -> Exposure:
+        if self._face:
+            return Exposure.for_skin(picture.pixels, self._face)
+        return self._room.exposure(picture, picture.whole)
+
+    def _read_pose(self, picture: Picture, time: float) -> None:
         self._posed_at = time
-        if self._person and self._read_pose_in(pixels, self._person):
+        if self._person and self._read_pose_in(picture, self._person):
             return
         if self._joints or time - self._searched_at >= _PERSON_INTERVAL:
             self._searched_at = time
-            person = find_person(pixels)
-            if person and self._read_pose_in(pixels, person):
+            if any(self._read_pose_in(picture, region) for region in self._likely_bodies(picture)):
                 return
         self._person, self._joints, self._points[POSE] = None, [], np.nan
 
-    def _read_pose_in(self, pixels: Pixels, region: Region) -> bool:
-        in_crop, presence = networks.POSE(pixels, region)
+    def _likely_bodies(self, picture: Picture) -> list[Region]:
+        signer, view = self._room.people.signer, picture.whole
+        if not signer:
+            return [body for _, body in find_persons(picture, view, self._exposure(picture))[:1]]
+        if self._room.people.others or signer.signing_space.side < view.side / 2:
+            view = signer.signing_space.varied(1.2)
+        found = find_persons(picture, view, self._exposure(picture))
+        own = [body for face, body in found if abs(face - signer.face.centre) < signer.face.side]
+        # The face may have moved since it was seen, or be one that the person detector does not know.
+        anyone = [body for face, body in found if not self._room.people.is_someone_else(face)]
+        return [*(own or anyone)[:1], _body_below(signer)]
+
+    def _read_pose_in(self, picture: Picture, region: Region) -> bool:
+        in_crop, presence = networks.POSE(picture, region, self._exposure(picture))
         if presence[0] < PRESENT:
             return False
         in_crop, size = in_crop.reshape(-1, 5), networks.POSE.size  # x, y, z, visibility, presence
         xy = region.locate(in_crop, size)
         self._joints = xy.tolist()
-        pose = as_points(xy, in_crop[:, 2] * region.side / size, len(pixels))
+        pose = as_points(xy, in_crop[:, 2] * region.side / size, picture.height)
         pose[:, 3] = 1 / (1 + np.exp(-in_crop[:, 3].clip(-30, 30)))
         self._points[POSE] = pose[:_POSE_POINTS]
         self._person = person_region(*self._joints[_POSE_POINTS : _POSE_POINTS + 2])
         return True
 
-    def _match_hands_to_wrists(self, pixels: Pixels) -> None:
+    def _match_hands_to_wrists(self, picture: Picture, time: float) -> None:
         if not self._joints:
-            self._find_hands_without_body(pixels)
+            self._find_hands_without_body(picture, time)
             return
         followed, self._hands = [hand for hand in self._hands if hand], [None, None]
         # A crop can slide onto the other hand when they cross, so the pose decides which is which.
@@ -96,7 +148,7 @@ class BodyTracker(Tracker):
                 self._place(side, followed[index])
         for side in (0, 1):
             if self._hands[side] is None:
-                self._place(side, self._hand_at_wrist(pixels, side))
+                self._place(side, self._hand_at_wrist(picture, side))
 
     def _wrist_gap(self, hand: Hand, side: int) -> float:
         wrist, little, index = self._joints[WRISTS[side] : WRISTS[side] + 6 : 2]
@@ -109,29 +161,29 @@ class BodyTracker(Tracker):
         if hand and self._hands[side] is None and not (other and hand.is_same(other)):
             self._hands[side] = hand
 
-    def _hand_at_wrist(self, pixels: Pixels, side: int) -> Hand | None:
+    def _hand_at_wrist(self, picture: Picture, side: int) -> Hand | None:
         wrist, little, index = self._joints[WRISTS[side] : WRISTS[side] + 6 : 2]
         knuckles = (2 * index + little) / 3
-        height, width = pixels.shape[:2]
+        height, width = picture.pixels.shape[:2]
         reach = abs(knuckles - wrist)
         in_view = -reach < knuckles.real < width + reach and -reach < knuckles.imag < height + reach / 2
         if self._points[POSE][WRISTS[side], 3] < 0.1 or not in_view:
             return None
         rough = Region.facing(knuckles, knuckles - wrist, 5.4 * reach, lift=0.2 * reach)
-        (in_crop,) = networks.HAND_RECROP(pixels, rough)
+        (in_crop,) = networks.HAND_RECROP(picture, rough, self._exposure(picture))
         centre, bottom = rough.locate(in_crop.reshape(2, 2), networks.HAND_RECROP.size).tolist()
         side_length = 2 * abs(centre - bottom)
-        return _if_present(Hand.read(pixels, Region.facing(centre, centre - bottom, side_length, 0.1 * side_length)))
+        return _if_present(Hand.read(picture, Region.facing(centre, centre - bottom, side_length, 0.1 * side_length)))
 
-    def _find_hands_without_body(self, pixels: Pixels) -> None:
+    def _find_hands_without_body(self, picture: Picture, time: float) -> None:
         if self._hands[0] and self._hands[1] and self._hands[0].is_same(self._hands[1]):
             self._hands[0] = None
         if None in self._hands:
-            for palm in list(find_palms(pixels, Region.whole(pixels), PRESENT))[:2]:
-                if hand := _if_present(Hand.read(pixels, palm)):
+            for palm in find_palms(picture, picture.whole, self._exposure(picture), PRESENT)[:2]:
+                if (hand := _if_present(Hand.read(picture, palm))) and self._room.people.is_signers(hand.region, time):
                     self._place(0 if hand.leftness > 0.5 else 1, hand)
 
-    def _read_face(self, pixels: Pixels, time: float) -> None:
+    def _read_face(self, picture: Picture, time: float) -> None:
         self._faced_at = time
         if not self._joints:
             self._face, self._points[FACE] = None, np.nan
@@ -139,19 +191,25 @@ class BodyTracker(Tracker):
         nose, left_eye, right_eye = self._joints[0], self._joints[2], self._joints[5]
         if not self._face or abs(self._face.centre - nose) > 0.25 * self._face.side:
             head = Region.around(np.array(self._joints[:11]), (left_eye - right_eye) * -1j, 1.9)
-            self._read_face_in(pixels, head)
+            self._read_face_in(picture, head)
         if self._face:
-            self._read_face_in(pixels, self._face)
+            self._read_face_in(picture, self._face)
 
-    def _read_face_in(self, pixels: Pixels, region: Region) -> None:
-        in_crop, logit = networks.FACE(pixels, region)
+    def _read_face_in(self, picture: Picture, region: Region) -> None:
+        in_crop, logit = networks.FACE(picture, region, Exposure.for_skin(picture.pixels, region))
         if logit[0] < 0:
             self._face, self._points[FACE] = None, np.nan
             return
         in_crop, size = in_crop.reshape(-1, 3), networks.FACE.size
         xy = region.locate(in_crop, size)
-        self._points[FACE] = as_points(xy[_CONTOURS], in_crop[_CONTOURS, 2] * region.side / size, len(pixels))
+        self._points[FACE] = as_points(xy[_CONTOURS], in_crop[_CONTOURS, 2] * region.side / size, picture.height)
         self._face = Region.around(xy[_CONTOURS], complex(xy[263] - xy[33]) * -1j, 1.5)  # level with the eyes
+
+
+def _body_below(person: Person) -> Region:
+    """The crop for an upright body of the usual proportions."""
+    face = person.face
+    return person_region(face.centre + 3.8j * face.side, face.centre - 1j * face.side)
 
 
 def _if_present(hand: Hand) -> Hand | None:

@@ -1,17 +1,19 @@
-"""Where to start looking: the single-shot detectors for palms and for a person."""
+"""Where to start looking: the single-shot detectors for palms, faces and a person."""
 
 import math
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handspan.landmarks.fast import networks
+from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
-from handspan.landmarks.tracker import Pixels
 
 _SAME_OBJECT_OVERLAP = 0.3
+_MOST_FOUND = 4
 
 
 @cache
@@ -25,10 +27,15 @@ def _anchors(size: int, layers: tuple[tuple[int, int], ...]) -> NDArray[np.float
 
 
 def _detect(
-    network: networks.Network, layers: tuple[tuple[int, int], ...], pixels: Pixels, view: Region, least: float
+    network: networks.Network,
+    layers: tuple[tuple[int, int], ...],
+    picture: Picture,
+    view: Region,
+    exposure: Exposure,
+    least: float,
 ) -> Iterator[tuple[complex, float, list[complex]]]:
     """The centre, side and key points of each object that scores at least `least`, best first."""
-    offsets, logits = network(pixels, view)
+    offsets, logits = network(picture, view, exposure)
     likely = np.flatnonzero(logits > math.log(least / (1 - least)))
     likely = likely[np.argsort(-logits[likely])]
     boxes = offsets.reshape(len(logits), -1, 2)[likely]  # centre, size, then key points
@@ -45,16 +52,24 @@ def _detect(
         points, sides, scores = points[~same], sides[~same], scores[~same]
 
 
-def find_palms(pixels: Pixels, view: Region, least: float) -> Iterator[Region]:
-    for centre, side, keys in _detect(networks.PALM, ((8, 2), (16, 6)), pixels, view, least):
-        wrist, _, middle_knuckle = keys[:3]
-        yield Region.facing(centre, middle_knuckle - wrist, 2.6 * side, lift=0.5 * side)
+def find_palms(picture: Picture, view: Region, exposure: Exposure, least: float) -> list[Region]:
+    """The crops of the hands that they belong to, best first."""
+    found = _detect(networks.PALM, ((8, 2), (16, 6)), picture, view, exposure, least)
+    return [
+        Region.facing(centre, middle_knuckle - wrist, 2.6 * side, lift=0.5 * side)
+        for centre, side, (wrist, _, middle_knuckle, *_) in islice(found, _MOST_FOUND)
+    ]
 
 
-def find_person(pixels: Pixels) -> Region | None:
-    for _, _, keys in _detect(networks.PERSON, ((8, 2), (16, 2), (32, 6)), pixels, Region.whole(pixels), 0.5):
-        return person_region(*keys[:2])
-    return None
+def find_faces(picture: Picture, view: Region, exposure: Exposure) -> list[Region]:
+    found = _detect(networks.FACES, ((4, 1),), picture, view, exposure, 0.6)
+    return [Region(centre, max(side, 2) / 2) for centre, side, _ in islice(found, 2 * _MOST_FOUND)]
+
+
+def find_persons(picture: Picture, view: Region, exposure: Exposure) -> list[tuple[complex, Region]]:
+    """The middle of each one's face, and the crop for their pose."""
+    found = _detect(networks.PERSON, ((8, 2), (16, 2), (32, 6)), picture, view, exposure, 0.5)
+    return [(face, person_region(*keys[:2])) for face, _, keys in islice(found, _MOST_FOUND)]
 
 
 def person_region(hips: complex, above_head: complex) -> Region:

@@ -1,21 +1,24 @@
 """One hand: its landmarks in a region, and the region that they imply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handspan.landmarks.fast import networks
+from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
+from handspan.landmarks.fast.stillness import Glimpse
 from handspan.landmarks.points import Points
 from handspan.landmarks.skeleton import INDEX_KNUCKLE, MIDDLE_KNUCKLE, RING_KNUCKLE, WRIST
-from handspan.landmarks.tracker import Pixels
 
 PRESENT = 0.5
 # The network was trained on crops around the palm and the lowest joints, which stay put as fingers bend.
 _CROP_POINTS = np.array([0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18])
 _DEPTH_UNIT = 0.4
+_SETTLED_PRESENCE, _SETTLED_DISTANCE = 0.8, 0.02
+_MOST_CHANGE, _REREAD_SECONDS = 0.07, 0.21
 
 
 def as_points(xy: NDArray[np.complexfloating], z: NDArray[np.floating], height: int) -> Points:
@@ -30,14 +33,29 @@ class Hand:
     z: NDArray[np.float32]
     presence: float
     leftness: float  # the chance that it is a left hand, if the picture is not mirrored
+    # How it looked when the network last read it, and what that found.
+    glimpse: "tuple[Glimpse, Hand] | None" = None
 
     @classmethod
-    def read(cls, pixels: Pixels, region: Region) -> "Hand":
-        in_crop, presence, rightness = networks.HAND(pixels, region)
+    def read(cls, picture: Picture, region: Region) -> "Hand":
+        in_crop, presence, rightness = networks.HAND(picture, region, Exposure.for_skin(picture.pixels, region))
         in_crop, size = in_crop.reshape(-1, 3), networks.HAND.size
         z = in_crop[:, 2] * (region.side / size / _DEPTH_UNIT)
         leftness = rightness[0] if region.mirrored else 1 - rightness[0]
         return cls(region.locate(in_crop, size), z, float(presence[0]), float(leftness))
+
+    def followed(self, picture: Picture, time: float) -> "Hand":
+        """The same hand in the next frame. One that has not changed its shape is moved, rather than read again."""
+        if self.glimpse:
+            glimpse, read = self.glimpse
+            if (drift := glimpse.drift(picture.pixels, time)) is not None:
+                return replace(read, xy=read.xy + drift, glimpse=self.glimpse)
+        hand = Hand.read(picture, self.region)
+        # A doubtful reading, or one that is still moving, may yet improve from a better crop.
+        if hand.presence > _SETTLED_PRESENCE and hand.distance(self) < _SETTLED_DISTANCE:
+            glimpse = Glimpse(picture.pixels, Region.around(hand.xy, -1j, 1.25), _MOST_CHANGE, time + _REREAD_SECONDS)
+            return replace(hand, glimpse=(glimpse, hand))
+        return hand
 
     @cached_property
     def region(self) -> Region:

@@ -1,9 +1,6 @@
 """The .tflite files inside the mediapipe wheel, compiled once and shared by every stream."""
 
-import os
-import sys
 from dataclasses import dataclass, field
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,26 +8,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.landmarks.fast import quantizing
+from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
-from handspan.landmarks.tracker import Pixels
-
-# Importing OpenVINO's converter sends a usage event. It is optional, so make that import fail.
-sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-import openvino as ov  # noqa: E402
-from openvino.preprocess import PrePostProcessor  # noqa: E402
+from handspan.landmarks.fast.runtime import PrePostProcessor, compiled, core, ov, precision, wants_float32
 
 # Crops are tiny, and parallelism comes from streams and worker processes.
 cv2.setNumThreads(1)
-
-
-@cache
-def _core() -> ov.Core:
-    return ov.Core()
-
-
-def precision() -> str:
-    native = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return "bf16" if native and not os.environ.get("HANDSPAN_FLOAT32") else "f32"
 
 
 @dataclass
@@ -39,39 +23,54 @@ class Network:
     size: int
     outputs: tuple[str, ...]  # the rest of the graph is cut off
     lowest: float = 0  # what black maps to; white is 1
-    border: int = cv2.BORDER_REPLICATE
+    is_detector: bool = False
+    ranges: Path | None = None  # of its channels, if it may run in integers
     # A compiled network serves one call at a time, so there are as many as calls have ever overlapped.
-    _idle: list[ov.InferRequest] = field(default_factory=list)
+    _idle: list[tuple[ov.InferRequest, np.ndarray, list[np.ndarray]]] = field(default_factory=list)
 
-    def __call__(self, pixels: Pixels, region: Region) -> list[NDArray[np.float32]]:
+    def __call__(self, picture: Picture, region: Region, exposure: Exposure) -> list[NDArray[np.float32]]:
         try:
-            request = self._idle.pop()
+            request, crop, outputs = self._idle.pop()
         except IndexError:
             request = self._compile()
-        region.crop(pixels, request.get_input_tensor().data[0], self.border)
+            crop, outputs = request.get_input_tensor().data[0], [tensor.data for tensor in request.output_tensors]
+        picture.show(region, exposure, crop, self.is_detector)
         request.infer(share_outputs=True)
-        outputs = [tensor.data.flatten() for tensor in request.output_tensors]
-        self._idle.append(request)
-        return outputs
+        copies = [output.flatten() for output in outputs]
+        self._idle.append((request, crop, outputs))
+        return copies
 
-    def _compile(self) -> ov.InferRequest:
+    def model(self) -> ov.Model:
+        """In floats, taking a crop's bytes."""
         package = find_spec("mediapipe")  # found, not imported: that takes a second
         assert package and package.origin
-        whole = _core().read_model(Path(package.origin).parent / "modules" / self.file)
+        whole = core().read_model(Path(package.origin).parent / "modules" / self.file)
         kept = [whole.output(name).get_node() for name in self.outputs]
         steps = PrePostProcessor(ov.Model(kept, whole.get_parameters()))
         steps.input().tensor().set_element_type(ov.Type.u8)
         scaling = steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255 / (1 - self.lowest))
         if self.lowest:
             scaling.mean(-self.lowest)
-        settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": precision(), "ENABLE_CPU_PINNING": False}
-        return _core().compile_model(steps.build(), "CPU", settings).create_infer_request()
+        return steps.build()
+
+    def _compile(self) -> ov.InferRequest:
+        model = self.model()
+        if self.ranges and not wants_float32() and quantizing.has_exact_integer_kernels():
+            quantizing.quantize(model, np.load(self.ranges))
+            return compiled(model, "f32")
+        return compiled(model, precision())
 
 
 _FIRST_TWO = ("Identity", "Identity_1")
-PALM = Network("palm_detection/palm_detection_full.tflite", 192, _FIRST_TWO, border=cv2.BORDER_CONSTANT)
-HAND = Network("hand_landmark/hand_landmark_full.tflite", 224, (*_FIRST_TWO, "Identity_2"))
+PALM = Network("palm_detection/palm_detection_full.tflite", 192, _FIRST_TWO, is_detector=True)
+HAND = Network(
+    "hand_landmark/hand_landmark_full.tflite",
+    224,
+    (*_FIRST_TWO, "Identity_2"),
+    ranges=Path(__file__).with_name("hand_ranges.npy"),  # written by `python -m benchmarks tracking.calibrate`
+)
 HAND_RECROP = Network("holistic_landmark/hand_recrop.tflite", 256, ("output_crop",))
-PERSON = Network("pose_detection/pose_detection.tflite", 224, _FIRST_TWO, -1, cv2.BORDER_CONSTANT)
+PERSON = Network("pose_detection/pose_detection.tflite", 224, _FIRST_TWO, -1, is_detector=True)
 POSE = Network("pose_landmark/pose_landmark_full.tflite", 256, _FIRST_TWO)
+FACES = Network("face_detection/face_detection_full_range_sparse.tflite", 192, _FIRST_TWO, -1, is_detector=True)
 FACE = Network("face_landmark/face_landmark.tflite", 192, ("conv2d_21", "conv2d_31"))

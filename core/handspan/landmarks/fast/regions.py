@@ -1,5 +1,6 @@
 """Rotated square crops. A point is a complex number, x + iy in pixels, so turning and scaling is a product."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -44,6 +45,31 @@ class Region(NamedTuple):
 
     def is_near(self, other: "Region", share: float) -> bool:
         return abs(self.centre - other.centre) < share * max(self.side, other.side)
+
+    @classmethod
+    def tiles(cls, pixels: Pixels) -> list["Region"]:
+        """Overlapping squares of half the picture's longer side, the middle ones first."""
+        whole = cls.whole(pixels)
+        half = whole.side / 4
+        xs, ys = (
+            np.linspace(
+                min(half, extent / 2), max(extent - half, extent / 2), max(1, math.ceil(0.7 * extent / half - 0.2))
+            )
+            for extent in (pixels.shape[1], len(pixels))
+        )
+        return sorted((cls(complex(x, y), half) for x in xs for y in ys), key=lambda t: abs(t.centre - whole.centre))
+
+    def stride(self, pixels: Pixels, count: int) -> int:
+        return math.ceil(min(self.side, max(pixels.shape)) / count)
+
+    def samples(self, pixels: Pixels, count: int) -> Pixels:
+        """Up to `count` by `count` pixels of the upright square, and at least the one nearest to it."""
+        reach, stride = abs(self.right), self.stride(pixels, count)
+        rows, columns = (
+            slice(min(max(int(middle - reach), 0), extent - 1), max(int(middle + reach), 0) + 1, stride)
+            for middle, extent in ((self.centre.imag, len(pixels)), (self.centre.real, pixels.shape[1]))
+        )
+        return pixels[rows, columns]
 
     def crop(self, pixels: Pixels, out: Pixels, border: int) -> None:
         across, down, corner = self._axes(len(out))
