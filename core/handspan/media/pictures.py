@@ -12,7 +12,7 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from handspan.errors import HandspanError
+from handspan.errors import HandspanError, TooLarge
 from handspan.media.frames import Frame, IncompleteVideo, Pixels, open_file
 
 pillow_heif.register_heif_opener()
@@ -133,8 +133,8 @@ def _opened(
         raise HandspanError("The picture is damaged or cut short.") from error
 
 
-def _too_large(megapixels: float, scope: str = "") -> HandspanError:
-    return HandspanError(f"The picture is larger than the limit of {megapixels:g} megapixels{scope}.")
+def _too_large(megapixels: float, scope: str = "") -> TooLarge:
+    return TooLarge(f"The picture is larger than the limit of {megapixels:g} megapixels{scope}.")
 
 
 def _bytes_needed(image: Image.Image, stored_pixels: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from handspan.errors import HandspanError
+from handspan.errors import HandspanError, TooLarge
 from handspan.media.endings import stops_midway
 from handspan.media.frames import Frame, IncompleteVideo, Pixels, open_file
 from handspan.media.pictures import has_picture_format, read_animation
@@ -90,7 +90,7 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
         raise HandspanError("The file has no video track that can be decoded.")
     codec = streams[0].codec_context
     if codec.width * codec.height > MAX_VIDEO_MEGAPIXELS * 1e6:
-        raise HandspanError(f"The video's frames are larger than the limit of {MAX_VIDEO_MEGAPIXELS} megapixels.")
+        raise TooLarge(f"The video's frames are larger than the limit of {MAX_VIDEO_MEGAPIXELS} megapixels.")
     codec.options = {"max_pixels": str(MAX_VIDEO_MEGAPIXELS * 1_000_000)}  # later frames may be larger than the first
     return streams[0]
 

@@ -1,6 +1,7 @@
 import copy
 import statistics
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ from handspan.landmarks import (
     TRACKERS,
     Landmarks,
     Points,
+    Problem,
     Tracker,
     checked_tracker,
     from_mediapipe,
     open_tracker,
 )
-from handspan.media import is_picture, read_picture, read_video
+from handspan.media import IncompleteVideo, is_picture, read_picture, read_video
 from handspan.models.catalog import DEFAULT_MODEL, find_model, taught_examples
 from handspan.models.model import Model
 from handspan.networks.tasks import Task
@@ -72,12 +74,23 @@ class Recognizer:
     def recognize(self, source: Source, on_frame: Callable[[float], None] = lambda time: None) -> Reading:
         """A picture or video file, or an RGB array. `on_frame` hears how far into a video it is, and may raise."""
         if not isinstance(source, np.ndarray) and not is_picture(Path(source)):
-            with self.stream() as stream:
-                for time, pixels in read_video(Path(source)):
+            return self._read_video(Path(source), on_frame)
+        points, problem = self._find(source)
+        return self._read_still(points).with_problem(problem)
+
+    def _read_video(self, file: Path, on_frame: Callable[[float], None]) -> Reading:
+        remarks = []
+        with self.stream() as stream:
+            try:
+                for time, pixels in read_video(file):
                     on_frame(time)
                     stream.feed(pixels, time)
-                return stream.finish()
-        return self._read_still(self._find(source).points[0])
+            except IncompleteVideo as incomplete:
+                remarks.append(str(incomplete))
+            reading = stream.finish()
+        if reading.duration == 0 and self.task.input.span != "clip":  # one frame is a picture
+            reading = replace(self.recognize(pixels), duration=0.0, points=None)
+        return replace(reading, remarks=[*remarks, *reading.remarks])
 
     def recognize_landmarks(self, result: Any, *, aspect: float, mirrored: bool = False) -> Reading:
         """What MediaPipe returned for a picture, whose width divided by its height is `aspect`."""
@@ -135,15 +148,15 @@ class Recognizer:
 
     def _landmarks(self, source: Source) -> Landmarks:
         if self.task.input.span != "clip" or isinstance(source, np.ndarray):
-            return self._find(source)
+            return Landmarks.from_still(self._find(source)[0])
         with self._open_tracker() as tracker:
             return tracker.track_clip(read_video(Path(source)))
 
-    def _find(self, source: Source) -> Landmarks:
+    def _find(self, source: Source) -> tuple[Points, Problem | None]:
         if self.task.input.span == "clip":
             raise HandspanError("This model reads moving signs, so it needs a video, not a picture.")
         pixels = source if isinstance(source, np.ndarray) else read_picture(Path(source))
         if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:
             raise HandspanError("A picture must be a uint8 array of (height, width, 3), in RGB order.")
         with self._open_tracker() as tracker:
-            return Landmarks.from_still(tracker.find(np.ascontiguousarray(pixels)))
+            return tracker.find(np.ascontiguousarray(pixels)), tracker.problem

@@ -2,12 +2,12 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from handspan.landmarks import Landmarks, Points
+from handspan.landmarks import ADVICE, Landmarks, Points, Problem
 
 Top = list[tuple[str, float]]  # the five best guesses and their probabilities
 
@@ -90,6 +90,7 @@ class Status(NamedTuple):
     progress: float = 0  # of the hold that writes a letter
     hand: Points | None = None  # the one being read, if it is only one
     sign: Landmarks | None = None  # a moving sign, in the frame that closes it
+    problem: Problem | None = None  # why the tracker cannot see; landmarks.ADVICE has a sentence for each
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,11 @@ class Reading:
     points: Points | None = None  # only for a picture
     same_sign: list[str] = field(default_factory=list)  # the other words that are made with the sign of `label`
     suggestions: dict[str, list[str]] = field(default_factory=dict)  # for spelled words that are in no word list
+    problem: Problem | None = None  # why the tracker could not see, for most of a video
+    remarks: list[str] = field(default_factory=list)  # sentences: advice on that, or that the file ends early
+
+    def with_problem(self, problem: Problem | None) -> "Reading":
+        return replace(self, problem=problem, remarks=[*self.remarks, ADVICE[problem]]) if problem else self
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -113,6 +119,8 @@ class Reading:
             "confidence": round(self.confidence, 4),
             "same_sign": self.same_sign,
             "suggestions": self.suggestions,
+            "problem": self.problem,
+            "remarks": self.remarks,
             "top": [{"label": label, "p": round(p, 4)} for label, p in self.top],
             "segments": [
                 {

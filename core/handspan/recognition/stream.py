@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from handspan.landmarks import Points, Tracker, from_mediapipe
+from handspan.landmarks import Points, Problem, Tracker, from_mediapipe
 from handspan.media.cuts import CutFinder
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.decoders import DECODERS
@@ -26,6 +26,7 @@ class Stream:
         self._cuts = CutFinder() if self.decoder.ends_at_cuts else None
         self._time, self._frames, self._sightings = 0.0, 0, 0
         self._votes: Counter[str] = Counter()
+        self._problems: Counter[Problem] = Counter()
 
     @property
     def segments(self) -> list[Segment]:
@@ -41,7 +42,10 @@ class Stream:
         if self._cuts and self._cuts.is_cut(pixels, time):
             self.decoder.finish()
             self._tracker.reset()
-        return self.feed_points(self._tracker.track(pixels, time), time, pixels)
+        status = self.feed_points(self._tracker.track(pixels, time), time, pixels)
+        if problem := self._tracker.problem:
+            self._problems[problem] += 1
+        return status._replace(problem=problem)
 
     def feed_landmarks(self, result: Any, time: float, *, aspect: float, mirrored: bool = False) -> Status:
         """What MediaPipe returned for a frame, whose width divided by its height is `aspect`."""
@@ -56,6 +60,13 @@ class Stream:
         return status
 
     def finish(self) -> Reading:
+        reading = self._reading()
+        problem, frames = next(iter(self._problems.most_common(1)), (None, 0))
+        # Someone may well walk into view, sign, and leave.
+        is_explained = problem == "nobody in view" and reading.top
+        return reading.with_problem(problem if frames > self._frames / 2 and not is_explained else None)
+
+    def _reading(self) -> Reading:
         last = self.decoder.finish()
         reading = Reading(self.text, segments=list(self.segments), duration=self._time)
         if not all(segment.starts_word for segment in self.segments):
