@@ -15,7 +15,7 @@ WORDS = ["book", "thank you", "café"]
         " book ,  thank\u00a0 you, cafe\u0301, ",
         "book\r\nthank you\r\n\r\ncafé\r\n",
         '"book";"thank you";"café"',
-        "book\tthank you\tcafé\tBOOK",
+        "book\tthank you\tcafé\tbook",
         "book\u060c thank you\uff0ccafé",
     ],
 )
@@ -44,5 +44,6 @@ def test_a_bad_list_names_its_fault(tmp_path):
 
 def test_words_match_labels_in_any_case_and_a_typing_mistake_gets_a_hint():
     assert matching_labels(["CAFÉ", "Book"], WORDS) == ["café", "book"]
+    assert matching_labels(split_words("i, I"), ["I", "i"]) == ["i", "I"]
     with pytest.raises(HandspanError, match=r"no sign for 'bok'; did you mean 'book'\?"):
         matching_labels(["café", "bok"], WORDS)

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from handspan.errors import HandspanError
-from handspan.labels import identity, tidy
+from handspan.labels import Spellings, identity, tidy
 
 Vocabulary = str | Path | Iterable[str]
 
@@ -51,7 +51,7 @@ def matching_labels(words: Sequence[str], labels: Sequence[str]) -> list[str]:
         close = get_close_matches(identity(unknown[0]), spellings, 1)
         hint = f"; did you mean {spellings[close[0]]!r}?" if close else "."
         raise HandspanError(f"This model has no sign for {named}{more}{hint}")
-    return [spellings[identity(word)] for word in words]
+    return [*map(Spellings(labels), words)]  # the exact spelling first: Turkish has both I and i
 
 
 def _names_a_file(text: str) -> bool:
@@ -61,11 +61,9 @@ def _names_a_file(text: str) -> bool:
 
 
 def _checked(words: Iterable[str]) -> list[str]:
-    unique: dict[str, str] = {}
-    for word in filter(None, map(tidy, words)):
-        unique.setdefault(identity(word), word)
-        if len(unique) > MAX_WORDS:
-            raise HandspanError(f"The vocabulary has more than the limit of {MAX_WORDS:,} words.")
+    unique = dict.fromkeys(filter(None, map(tidy, words)))
+    if len(unique) > MAX_WORDS:
+        raise HandspanError(f"The vocabulary has more than the limit of {MAX_WORDS:,} words.")
     if not unique:
         raise HandspanError("The vocabulary has no words; give some, separated by commas.")
-    return list(unique.values())
+    return list(unique)
