@@ -57,7 +57,7 @@ def test_a_preview_offers_layouts_and_corrections_and_names_every_failure(page, 
     page.get_by_role("button", name="Use {signer}/{sign}.*").click()
     expect(page.get_by_text("Signs: hello (2), thanks (1)")).to_be_visible()
     page.locator(".st-key-import-start button").click()
-    expect(page.get_by_text("Nothing could be imported: all 3 failed.")).to_be_in_viewport()
+    expect(page.get_by_text("All 3 failed, so nothing is stored.")).to_be_in_viewport()
     expect(page.get_by_role("listitem").filter(has_text=".mp4")).to_have_count(3)
     page.get_by_role("button", name="Import something else").click()
     expect(page.get_by_text("Choose files, and their signs")).to_be_visible()

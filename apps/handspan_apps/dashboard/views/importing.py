@@ -146,7 +146,7 @@ def _refused(message: str, skipped: Sequence[Sequence[str]], layouts: Sequence[s
     if layouts:
         st.warning(literal(message.replace("--layout ", "").replace("--label SIGN", "a sign for loose files")))
     else:
-        st.error(literal(message if len(skipped) < 2 else f"Nothing could be imported: all {len(skipped):,} failed."))
+        st.error(literal(message if len(skipped) < 2 else f"All {len(skipped):,} failed, so nothing is stored."))
     for layout in layouts:
         st.button(literal(f"Use {layout}"), on_click=st.session_state.__setitem__, args=(_LAYOUT, layout))
     _skipped(skipped if len(skipped) > 1 else ())
