@@ -12,7 +12,7 @@ from handspan import HandspanError
 from handspan.datasets import open_dataset
 from handspan.datasets.importing import import_sources
 from handspan.datasets.importing.entries import Entry
-from tests.support.made import hand
+from tests.support.made import hand, hands_of, run
 from tests.support.sources import HEADER, as_text, found_in, rows_of, write
 
 LABELS = ["NA", "001", "=1+1", "باء", 'a, "b"; c']
@@ -196,6 +196,12 @@ def test_a_merge_of_letter_case_is_reported_and_spares_turkish(tmp_path, letters
     assert set(open_dataset("t").labels) == set(signs)
     assert [line[:15] for line in report.notes if "Merged" in line] == [note] * bool(note)
     assert import_sources([tmp_path / "t.csv"], "t").changes == []
+
+
+def test_signs_that_differ_only_in_case_are_scored_apart(tmp_path):
+    rows = [[label, *points.ravel()] for label, letter in zip("Iiı", "ABL", strict=True) for points in hands_of(letter)]
+    import_sources([write(tmp_path, {"t.csv": as_text(rows)}) / "t.csv"], "t")
+    assert run("handshape", open_dataset("t"), epochs=12).test["accuracy"] > 0.9
 
 
 def test_real_tables(real):
