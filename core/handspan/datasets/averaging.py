@@ -88,8 +88,8 @@ def averaged(recordings: Sequence[Recording]) -> list[Reference]:
     hands = np.array([is_present(track[0]).sum() for track in tracks[:count]])
     variants, kinds = [], []
     for centre, members in _clusters(distances, signers, np.ones(count) if is_still else hands, is_still):
-        if (named[centre], hands[centre] + 1) in kinds:
-            continue
+        if named[centre] and (named[centre], hands[centre] + 1) in kinds:
+            continue  # the same variant, with a hand lost
         kinds.append((named[centre], hands[centre]))
         shares = Counter(signers[members])
         weights = np.array([1 / shares[signer] for signer in signers[members]])
@@ -169,7 +169,8 @@ def _untangled(hand: Points) -> Points:
     if not crosses.any():
         return hand
     hand = hand.copy()
-    is_tucked = crosses[:, 0].any() and behind[crosses].mean() > 0  # the way in is under the index finger
+    # A thumb that meets only the last two fingers is holding them down.
+    is_tucked = crosses[:, :2].any() and behind[crosses].mean() > 0
     if not is_tucked:
         hand[thumb[1:], 2] -= behind[crosses].max() + 1.8 * _FINGER_RADIUS
         return hand

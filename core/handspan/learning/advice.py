@@ -16,8 +16,8 @@ from handspan.networks.hand_geometry import finger_shapes
 
 Aspect = Literal["hands", "handshape", "place", "movement"]
 
-# What nine in ten fluent signers stay within, against an average of others. benchmarks/references.py measures it.
-TOLERANCES: dict[Aspect, float] = {"handshape": 0.5, "place": 0.3, "movement": 0.5}
+# What three in four fluent signers stay within, against an average of others. benchmarks/references.py measures it.
+TOLERANCES: dict[Aspect, float] = {"handshape": 0.84, "place": 0.32, "movement": 0.72}
 _SMALLEST_MOVEMENT = 0.08  # shoulder widths; less than this is a hand held still
 
 

@@ -100,14 +100,18 @@ export class Figure {
     const toPixels = ([x, y, z = 0]) => [(x - left) * scale, (y - top) * scale, z * scale];
     const hands = handsAt(data.frames, share).map((joints) => joints && turned(joints, turn));
     const elbows = hands.map((joints, index) => data.nose && elbowOf(index ? -1 : 1, joints));
-    pen.save();
-    pen.transform(scale, 0, 0, scale, -left * scale, -top * scale);
+    const inOwnUnits = (paint) => {
+      pen.save();
+      pen.transform(scale, 0, 0, scale, -left * scale, -top * scale);
+      paint();
+      pen.restore();
+    };
     if (data.nose) {
-      drawBody(pen, data.nose);
-      hands.forEach((joints, index) => drawArm(pen, index ? -1 : 1, elbows[index], joints));
+      inOwnUnits(() => {
+        drawBody(pen, data.nose);
+        hands.forEach((joints, index) => drawArm(pen, index ? -1 : 1, elbows[index], joints));
+      });
     }
-    if (data.trail) drawTrail(pen, data);
-    pen.restore();
     for (const index of [1 - data.leading, data.leading].filter((index) => hands[index])) {
       const isLeading = index === data.leading;
       const hand = { joints: hands[index].map(toPixels), size: Math.min(side, data.sizes[index] * scale), isRight: data.areRight[index], isLeading };
@@ -117,6 +121,7 @@ export class Figure {
       scratch.getContext("2d").putImageData(new ImageData(pixels, width), 0, 0);
       pen.drawImage(scratch, 0, 0, width, height, painted.left, painted.top, width, height);
     }
+    if (data.trail) inOwnUnits(() => drawTrail(pen, data));
   }
 }
 

@@ -52,7 +52,8 @@ export class Viewer {
     parts.momentRow.hidden = !figure.seconds;
     parts.turnRow.hidden = Boolean(figure.seconds);
     parts.turn.value = 0;
-    const source = isOwn ? "From your own examples." : recordings > 1 ? `The average of ${recordings} recordings.` : "";
+    const average = `${figure.trail ? "A drawn stroke, made with the" : "The"} average of ${recordings} recordings.`;
+    const source = isOwn ? "From your own examples." : recordings > 1 ? average : "";
     say(parts.viewerNote, `${source} A right-handed signer, facing you; the thumb is orange.${figure.nose ? " The face's part in a sign is not shown." : ""}`);
     this.figure.show(figure).set({ turn: 0 });
   }
