@@ -125,6 +125,7 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
     from starlette.routing import Mount, Route, WebSocketRoute
     from starlette.staticfiles import StaticFiles
 
+    from handspan_apps import collecting
     from handspan_apps.api.routes import api_app
     from handspan_apps.demo.client import Client
     from handspan_apps.demo.live import LiveServer
@@ -138,6 +139,7 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
         Route("/handspan/live", lambda request: PlainTextResponse(no_upgrade, 426)),
         Route("/handspan/settings.js", lambda request: Response(settings, media_type="text/javascript")),
         *page_routes(models),
+        *collecting.routes(live),
         Mount("/handspan/static", StaticFiles(directory=_STATIC)),
         Mount("/api", api_app(models, uploads)),
         *(Route(path, lambda request: RedirectResponse("/api/openapi.json")) for path in ("/api", "/openapi.json")),

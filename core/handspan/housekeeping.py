@@ -14,7 +14,7 @@ from handspan.datasets.writer import writable_folder, write_lock
 from handspan.errors import HandspanError
 from handspan.labels import identity, tidy
 from handspan.models.catalog import EXAMPLES, REFERENCES
-from handspan.models.config import CONFIG, RESULT, RunConfig, read_config
+from handspan.models.config import CONFIG, RESULT, WEIGHTS, RunConfig, read_config
 from handspan.models.privacy import without_signers
 from handspan.processes import is_owned
 from handspan.scratch import scratch_folder
@@ -59,8 +59,7 @@ def erase(dataset: Dataset, ids: Iterable[int]) -> Erased:
     _forget_names(trained, erase_samples(dataset, ids))
     _forget_imports(dataset.folder)
     for folder in learners:
-        for file in (REFERENCES, EXAMPLES):  # they were made from those samples
-            (folder / file).unlink(missing_ok=True)
+        _renew_references(folder, dataset.folder)
     return Erased(len(ids), [folder.name for folder in learners])
 
 
@@ -115,6 +114,22 @@ def _used(model: Path, ids: set[int]) -> bool:
         return not ids.isdisjoint(config.open_dataset().by_id)
     except HandspanError:  # as after an earlier erasure
         return min(ids) < config.dataset_version["samples"]
+
+
+def _renew_references(model: Path, dataset: Path) -> None:
+    """They are averages that the erased samples were part of, and a lesson needs some in their place."""
+    files = [file for file in (model / REFERENCES, model / EXAMPLES) if file.exists()]
+    for file in files:
+        file.unlink()
+    if files:
+        from handspan.datasets.references import write_references
+        from handspan.models.model import Model
+        from handspan.models.references import computed_references
+
+        with suppress(HandspanError):  # as when its family is not installed
+            if references := computed_references(Model.load(model), Dataset(dataset)):
+                write_references(model / REFERENCES, references)
+        (model / WEIGHTS).touch()  # by which a running server knows to load it again
 
 
 def _forget_names(models: list[Path], names: Container[str] | None) -> None:

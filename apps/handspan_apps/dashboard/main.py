@@ -14,7 +14,10 @@ a.to-demo {
   position: absolute; top: 32px; right: 0; z-index: 1; padding: 6px 14px; border-radius: 8px;
   background: #0f766e; color: white; font-weight: 600; text-decoration: none;
 }
+[data-testid=InputInstructions], [data-testid=stCaptionContainer] { color: inherit; opacity: 0.8 }
 </style>"""
+# Streamlit marks no main part, which is what a screen reader jumps to.
+_MAIN_PART = '<script>document.querySelector(".stMain")?.setAttribute("role", "main")</script>'
 
 
 def _view(name: str) -> Callable[[], None]:
@@ -37,13 +40,14 @@ def _unlock() -> None:
 
 
 st.set_page_config("Handspan dashboard", layout="wide")
-st.html(_STYLE)
+st.html(_STYLE + _MAIN_PART, unsafe_allow_javascript=True)
 play_figures()
 _pages = [st.Page(_view("compare"), title="Compare", url_path="compare", default=True)]
 for _name in ("train", "inspect", "data"):
     _pages.append(
         st.Page(_view(_name) if is_owner() or _name == "inspect" else _unlock, title=_name.title(), url_path=_name)
     )
+_pages.append(st.Page(_view("classroom") if is_owner() else _unlock, title="Class", url_path="class"))
 _page = st.navigation(_pages, position="top")
 st.html('<a class="to-demo" href="/" target="_self">Open the demo</a>')
 _page.run()

@@ -16,6 +16,7 @@ from handspan.landmarks import DEFAULT_TRACKER, Landmarks, Points, open_tracker
 from handspan.media import is_picture, read_picture, read_video
 
 _STILL_INTERVAL = 0.1
+_SHORTEST_INTERVAL = 0.015  # so that a take's length also limits its size
 _KEPT_SIDE = 360
 MAX_TAKE_SECONDS = 60
 
@@ -53,7 +54,8 @@ class Take:
     def feed(self, points: Points, pixels: np.ndarray, time: float) -> None:
         self._start = time + self.plan.countdown if self._start is None else self._start
         self.elapsed = time - self._start
-        is_too_soon = self.plan.kind == "still" and self._times and self.elapsed - self._times[-1] < _STILL_INTERVAL
+        interval = _STILL_INTERVAL if self.plan.kind == "still" else _SHORTEST_INTERVAL
+        is_too_soon = self._times and self.elapsed - self._times[-1] < interval
         if 0 <= self.elapsed < self.plan.seconds and not is_too_soon:
             self._times.append(self.elapsed)
             self._points.append(points)
@@ -61,12 +63,15 @@ class Take:
                 step = max(1, len(pixels) // _KEPT_SIDE)
                 self._frames.append(pixels[::step, ::step].copy())
 
-    def save(self) -> int:
-        """Returns how many samples it added."""
-        plan, take = self.plan, self.name
+    def recorded(self) -> Landmarks:
         recorded = Landmarks(np.array(self._points), np.array(self._times, np.float32))
         if not len(recorded) or not recorded.has_hand.any():
             raise HandspanError("No hand was seen, so nothing was saved; keep your hand inside the picture.")
+        return recorded
+
+    def save(self) -> int:
+        """Returns how many samples it added."""
+        plan, take, recorded = self.plan, self.name, self.recorded()
         samples = (
             [recorded] if plan.kind == "clip" else [*map(Landmarks.from_still, recorded.points[recorded.has_hand])]
         )

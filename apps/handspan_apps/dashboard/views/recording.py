@@ -14,7 +14,7 @@ from handspan.errors import HandspanError
 from handspan_apps.dashboard.webcam import Recorder, ice_servers, webcam
 from handspan_apps.dashboard.widgets import isolated, literal
 
-_KINDS: dict[Kind, str] = {"still": "Handshapes, with one hand or two", "clip": "Moving signs"}
+KINDS: dict[Kind, str] = {"still": "Handshapes, with one hand or two", "clip": "Moving signs"}
 _CONNECT_SECONDS = 10
 _LISTED = 40
 
@@ -32,7 +32,7 @@ def show() -> None:
         if dataset is not None:
             kind = dataset.kind
         else:
-            kind = st.radio("It holds", list(_KINDS), format_func=_KINDS.__getitem__, **_kept("kind"))
+            kind = st.radio("It holds", list(KINDS), format_func=KINDS.__getitem__, **_kept("kind"))
         with st.container(horizontal=True):
             label, signer = st.text_input("Sign", **_kept("sign")), st.text_input("Signer", "me", **_kept("signer"))
         with st.container(horizontal=True, gap="medium"):

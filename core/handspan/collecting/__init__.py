@@ -1,0 +1,1 @@
+"""Collecting signs from a class through a link, reviewing them, and training on them."""
