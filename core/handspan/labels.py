@@ -9,12 +9,13 @@ from handspan.errors import HandspanError
 MAX_LABEL_LENGTH = 120
 # The ASL letters that are drawn in the air, and the still letter whose handshape each begins with.
 STROKES = {"J": "I", "Z": "D"}
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
 
 
 def tidy(text: str) -> str:
     """One spelling for what looks the same: macOS decomposes accents, and typing adds spaces."""
     valid = text.encode(errors="replace").decode()  # a file name need not be valid Unicode
-    return " ".join(unicodedata.normalize("NFC", valid).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", valid)).split())
 
 
 def checked_label(text: str) -> str:
@@ -28,7 +29,9 @@ def checked_label(text: str) -> str:
 
 def identity(label: str, keep_case: bool = False) -> str:
     """Names that differ only in letter case, or as a spreadsheet turns 7 into 7.0, are the same name."""
-    return re.sub(r"^(\d+)\.0$", r"\1", tidy(label) if keep_case else tidy(label).lower())
+    return re.sub(
+        r"^(\d+)\.0$", r"\1", tidy(label) if keep_case else unicodedata.normalize("NFKC", tidy(label)).lower()
+    )
 
 
 def has_dotless_i(labels: Iterable[str]) -> bool:

@@ -144,6 +144,14 @@ def test_every_sheet_of_a_workbook_is_a_table(tmp_path):
     assert (report.added, report.signers, report.skipped) == (5, {"ann": 3, "bo": 2}, [])
 
 
+def test_invisible_marks_and_wide_letters_make_no_new_sign_or_signer(tmp_path):
+    rows = [
+        [name, *row] for name, row in zip(["bo", "ｂｏ", "\ufeffbo"], rows_of(["A", "A\u200b", "A\0"]), strict=True)
+    ]
+    report = import_sources([write(tmp_path, {"t.csv": as_text([["signer", *HEADER], *rows])}) / "t.csv"], "t")
+    assert (report.signs, report.signers) == ({"A": 3}, {"bo": 3})
+
+
 def test_a_bad_first_row_is_no_header_and_a_note_may_have_two_lines():
     bad, *rest = read(as_text([[*ROWS[0][:5], "?", *ROWS[0][6:]], *ROWS]))
     assert_is_the_table(rest)
@@ -170,7 +178,11 @@ def test_a_bad_first_row_is_no_header_and_a_note_may_have_two_lines():
         ("id;name\n7;C\n3;A\n5;B", [3, 5, 7], "A B C"),
         ("name,id\nB,1\nA,0\nC,2", [0, 1, 2], "A B C"),
         ("0 yes\n1 no\n2 hi", [0, 1, 2], "yes no hi"),
-        ("A\nB\nC\nD", [1, 2, 3], "from 0 or from 1"),
+        ("A\nB\nC\nD", [1, 2, 3], "at 0, at 1 or under"),
+        ("Gebärde\nja\nnein\nhallo", [0, 1, 2], "or under a heading"),
+        ("Our signs\n\nlabel\nyes\n\nno\nhi", [0, 1, 2], "yes no hi"),
+        ("# Exported today\nsep=,\nnote,label\nx,yes\ny,no\nz,hi", [0, 1, 2], "yes no hi"),
+        ("Our signs\n\nyes\nno\nhi", [0, 1, 2], "lists 4 for classes"),
         ("A\nB", [0, 1, 2], "lists 2 for classes 0 to 2"),
         ("A\nB\né".encode("cp1252"), [0, 1, 2], "Line 3 is not UTF-8"),
     ],
@@ -201,7 +213,7 @@ def test_a_merge_of_letter_case_is_reported_and_spares_turkish(tmp_path, letters
 def test_signs_that_differ_only_in_case_are_scored_apart(tmp_path):
     rows = [[label, *points.ravel()] for label, letter in zip("Iiı", "ABL", strict=True) for points in hands_of(letter)]
     import_sources([write(tmp_path, {"t.csv": as_text(rows)}) / "t.csv"], "t")
-    assert run("handshape", open_dataset("t"), epochs=12).test["accuracy"] > 0.9
+    assert run("handshape", open_dataset("t"), epochs=6).test["accuracy"] > 0.9
 
 
 def test_real_tables(real):

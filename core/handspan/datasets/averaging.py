@@ -12,7 +12,7 @@ from handspan.datasets.alignment import between, features, is_left_handed, mirro
 from handspan.datasets.examples import Example
 from handspan.datasets.references import STANDARD_PALM, Reference, References
 from handspan.datasets.store import Dataset, Sample
-from handspan.labels import identity
+from handspan.labels import Spellings
 from handspan.landmarks import Points
 from handspan.landmarks.points import is_present
 from handspan.landmarks.skeleton import FINGERS, WRIST
@@ -38,10 +38,10 @@ def dataset_references(dataset: Dataset, labels: Iterable[str], hands: int = 2) 
     """A sign that has no two recordings alike gets none."""
     by_sign: dict[str, list[Sample]] = defaultdict(list)
     for sample in sorted(dataset.samples, key=lambda sample: sample.key):
-        by_sign[identity(sample.label)].append(sample)
-    references = {}
+        by_sign[sample.label].append(sample)
+    references, spelled = {}, Spellings(by_sign)
     for label in labels:
-        samples = _across_signers(by_sign[identity(label)])[: _MOST_RECORDINGS[dataset.kind]]
+        samples = _across_signers(by_sign[spelled(label)])[: _MOST_RECORDINGS[dataset.kind]]
         found = ((sample, dataset.landmarks(sample)) for sample in samples)
         recordings = [
             Recording(standardised(landmarks, hands), sample.signer, sample.variant)

@@ -17,7 +17,7 @@ from handspan.errors import HandspanError
 SHEETS = {".csv", ".tsv", ".txt", ".xlsx", ".jsonl"}
 _HEAD_ROWS = 30  # how far down a header may be, below titles and notes
 # The more usual name wins.
-COLUMN_NAMES = {
+_COLUMN_NAMES = {
     "file": "filename file filepath path video videopath videofile videoname image imagepath imagename clip name "
     "videoid",
     "label": "label gloss sign class classname letter word target gesture category labels character phrase y",
@@ -48,7 +48,7 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         """Those that hold anything, with their cells stripped."""
         for number, cells in _text_rows(self.file) if self._rows is None else self._rows:
-            cells = [cell.strip() for cell in cells]
+            cells = [cell.removeprefix("\ufeff").strip() for cell in cells]  # joined files have a mark at each start
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -131,7 +131,7 @@ def plain(name: str) -> str:
 
 def known_columns(header: Sequence[str]) -> dict[str, int]:
     names = [plain(cell) for cell in header]
-    found = {role: [names.index(n) for n in usual.split() if n in names] for role, usual in COLUMN_NAMES.items()}
+    found = {role: [names.index(n) for n in usual.split() if n in names] for role, usual in _COLUMN_NAMES.items()}
     return {role: columns[0] for role, columns in found.items() if columns}
 
 

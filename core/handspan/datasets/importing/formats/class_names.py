@@ -6,12 +6,13 @@ from pathlib import Path
 
 from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.files import File
-from handspan.datasets.importing.sheets import COLUMN_NAMES, SHEETS, Row, Sheet, as_number, plain, read_sheets
+from handspan.datasets.importing.sheets import SHEETS, Row, Sheet, as_number, cell_at, known_columns, plain, read_sheets
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
 
 _NAMED = re.compile("label|classes|names", re.IGNORECASE)
-_HEADINGS = {*COLUMN_NAMES["label"].split(), "name", "names", "classes", "classnames", "signs", "letters"} - {"y"}
+_HEADINGS = {"label", "labels", "classes", "classname", "classnames", "gloss"}
+_MAYBE_HEADINGS = {"name", "names", "class", "sign", "signs", "letter", "letters", "word", "gesture"}  # or signs
 
 
 def name_classes(entries: Sequence[Entry], table: Sheet, sources: Sources) -> None:
@@ -50,14 +51,32 @@ def _names(rows: list[Row], used: set[int]) -> dict[int, str]:
         stated = {int(pair[side]): pair[1 - side] for pair in pairs if pair[side].isdecimal()}
         if used <= stated.keys():
             return {number: stated[number] for number in used}
-    lines = dict(enumerate(rows[0][1], 1)) if len(rows) == 1 else {n: cells[0] for n, cells in rows if len(cells) == 1}
-    first, *rest = [*lines.values()] or [""]
-    is_headed = plain(first) in _HEADINGS or first.endswith(":") or (len(first) > 1 and set(map(len, rest)) == {1})
-    # An empty line is an unused class, unless the classes do not bear that out.
-    for listed in [dict([*lines.items()][1:])] * is_headed + [lines, dict(enumerate(lines.values()))]:
-        starts = {min(listed, default=0) - base for base in (0, 1)} | ({1} if listed is lines else set())
-        if len(fits := [start for start in starts if all(start + number in listed for number in used)]) == 1:
-            return {number: listed[fits[0] + number] for number in used}
+    column = next((known["label"] for _, cells in rows[:5] if "label" in (known := known_columns(cells))), 0)
+    lines = dict(enumerate(rows[0][1], 1)) if len(rows) == 1 else {n: cell_at(cells, column) for n, cells in rows}
+    lines = {n: name for n, name in lines.items() if name and not name.startswith(("# ", "sep="))}
+    for listed in _without_headings(lines):
+        # An empty line is an unused class, unless the classes do not bear that out.
+        first, end = min(listed, default=0), max(listed, default=0)
+        starts = {first, first - 1} | ({1} if listed is lines else set())
+        if listed is lines and len(lines.get(first, "")) > 1 and first + 1 + max(used) == end:
+            starts.add(first + 1)  # below a heading that we do not know
+        if len(fits := [start for start in starts if all(start + number in listed for number in used)]) > 1:
+            raise HandspanError("They may start at 0, at 1 or under a heading; number each name, as in 1,A.")
         if fits:
-            raise HandspanError("They may count from 0 or from 1; put each number before its name, as in 1,A.")
+            return {number: listed[fits[0] + number] for number in used}
+        if len(listed) == len(used) and max(used) - min(used) + 1 == len(used) and min(used) < 2:
+            return dict(zip(sorted(used), listed.values(), strict=True))
     raise HandspanError(f"It lists {len(lines)} for classes {min(used)} to {max(used)}; name each class, as in 0,A.")
+
+
+def _without_headings(lines: dict[int, str]) -> list[dict[int, str]]:
+    """The lines that may be the names, the likelier first."""
+    names = [*lines.values()]
+    for place, name in enumerate(names[:5]):
+        rest = dict([*lines.items()][place + 1 :])
+        if plain(name) in _HEADINGS:
+            return [rest]
+        is_above_letters = len(name) > 1 and set(map(len, rest.values())) == {1}
+        if not place and (plain(name) in _MAYBE_HEADINGS or name.endswith(":") or is_above_letters):
+            return [rest, lines]
+    return [lines]
