@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import handspan_apps  # noqa: F401 (switches usage reporting off)
 from handspan import Recognizer
-from tests.support import recordings, serving
+from tests.support import made, recordings, serving
 
 torch.set_num_threads(1)
 settings.register_profile(
@@ -47,6 +47,14 @@ def letters():
 @pytest.fixture(scope="session")
 def words():
     return Recognizer("asl-words")
+
+
+@pytest.fixture(scope="session")
+def made_clips(tmp_path_factory):
+    """Made from the bundled hands, for tests of clips that need no pixels."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HANDSPAN_HOME", str(tmp_path_factory.mktemp("made")))
+        return made.moving_dataset()
 
 
 @pytest.fixture(scope="session")

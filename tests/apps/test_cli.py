@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from handspan_apps import cli
 from tests.support.made import handspan, json_lines, small_dataset
 
 
@@ -74,8 +77,10 @@ def test_a_study_prints_one_line_for_each_variant():
         ("unpack nothing.zip", "no such file"),
     ],
 )
-def test_a_mistake_is_one_sentence(arguments, message):
-    done = handspan(*arguments.split())
-    assert (done.returncode > 0, done.stdout, done.stderr.count("\n"), message in done.stderr) == (True, "", 1, True), (
-        done.stderr
-    )
+def test_a_mistake_is_one_sentence(arguments, message, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["handspan", *arguments.split()])
+    with pytest.raises(SystemExit) as ended:
+        cli.main()
+    printed, status = capsys.readouterr(), ended.value.code
+    said = printed.err if isinstance(status, int) else f"{printed.err}{status}\n"
+    assert (bool(status), printed.out, said.count("\n"), message in said) == (True, "", 1, True), said

@@ -22,7 +22,11 @@ RECIPES = {recipe.name: recipe for recipe in (*(row.recipe for row in presets().
 @pytest.mark.parametrize("name", [name for name in RECIPES if name != "c3d"])
 def test_a_sample_scores_the_same_alone_as_in_a_batch(name, request):
     network = build_network(RECIPES[name], 5).eval()
-    dataset = open_dataset() if network.task.input.span == "frame" else request.getfixturevalue("clips")
+    dataset = (
+        open_dataset()
+        if network.task.input.span == "frame"
+        else request.getfixturevalue("clips" if network.task.input.pixels else "made_clips")
+    )
     inputs = torch.from_numpy(np.stack([sample_input(network, dataset, sample) for sample in dataset.samples[:9:3]]))
     with torch.no_grad():
         assert torch.allclose(
@@ -87,8 +91,8 @@ def test_published_sizes():
         assert 4.4e6 < build_network(preset("bilstm"), 502).parameter_count < 4.6e6
 
 
-def test_bilstm_attention_sums_to_one_and_missing_groups_are_normal(clips):
-    landmarks = clips.landmarks(clips.samples[0])
+def test_bilstm_attention_sums_to_one_and_missing_groups_are_normal(made_clips):
+    landmarks = made_clips.landmarks(made_clips.samples[0])
     landmarks.points[:, FACE] = landmarks.points[:, LEFT_HAND] = landmarks.points[:, POSE] = np.nan
     bilstm, motion = (build_network(preset(name), 3).eval() for name in ("bilstm", "motion"))
     assert bilstm.attention(torch.from_numpy(bilstm.prepare(landmarks))[None]).sum().item() == pytest.approx(1)
@@ -97,8 +101,8 @@ def test_bilstm_attention_sums_to_one_and_missing_groups_are_normal(clips):
 
 
 @pytest.mark.parametrize("name", ["motion", "dictionary"])
-def test_our_word_networks_ignore_mirroring_place_and_size(name, clips):
-    network, clip = build_network(preset(name), 3).eval(), clips.landmarks(clips.samples[0])
+def test_our_word_networks_ignore_mirroring_place_and_size(name, made_clips):
+    network, clip = build_network(preset(name), 3).eval(), made_clips.landmarks(made_clips.samples[0])
     other = Landmarks(
         clip.points[:, MIRROR_ORDER] * np.float32([-0.5, 0.5, 0.5, 1]) + np.float32([2, 1, 0, 0]), clip.times + 5
     )
@@ -141,12 +145,12 @@ class NotWeights:
     pass
 
 
-def test_a_checkpoint_that_is_not_plain_weights_or_does_not_fit_is_refused(tmp_path, clips):
+def test_a_checkpoint_that_is_not_plain_weights_or_does_not_fit_is_refused(tmp_path, made_clips):
     torch.save({"conv1.weight": NotWeights()}, tmp_path / "object.pth")
     with pytest.raises(HandspanError, match="plain weights"):
         read_pretrained(tmp_path / "object.pth")
     torch.save({"other.weight": torch.zeros(1)}, tmp_path / "other.pth")
-    assert "do not fit" in run("c3d-small", clips, init=str(tmp_path / "other.pth")).message
+    assert "do not fit" in run("c3d-small", made_clips, init=str(tmp_path / "other.pth")).message
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ def test_a_damaged_model_is_not_loaded(tmp_path, home):
 
 @pytest.mark.parametrize("name", ["asl-letters", "mlp-batchnorm-one", "asl-words", "bilstm", "c3d-small"])
 def test_every_family_exports_and_agrees_with_torch_on_real_samples(tmp_path, request, name):
-    data = open_dataset() if name in ("asl-letters", "mlp-batchnorm-one") else request.getfixturevalue("clips")
+    clips = "clips" if name == "c3d-small" else "made_clips"
+    data = open_dataset() if name in ("asl-letters", "mlp-batchnorm-one") else request.getfixturevalue(clips)
     small = {"bilstm": {"depth": 1}, "c3d-small": {"width": 0.05}}
     folder = run(name, data, epochs=1, **small[name]).folder if name in small else name
     model = Recognizer(folder, device="cpu").classifier.model
