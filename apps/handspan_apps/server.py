@@ -8,11 +8,12 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from handspan.errors import HandspanError
 from handspan_apps import addresses, limits
 from handspan_apps.access import ACCESS
+from handspan_apps.shutdown import STOPPING
 
 if TYPE_CHECKING:
     from starlette.routing import BaseRoute
@@ -43,7 +44,10 @@ def serve(
     # On Windows, a file that is still being read cannot be removed.
     with tempfile.TemporaryDirectory(prefix="handspan-uploads-", ignore_cleanup_errors=True) as uploads:
         os.environ["GRADIO_TEMP_DIR"] = uploads  # read as Gradio loads
-        _launch(host, port, certificate, Path(uploads), model, device, tracker)
+        try:
+            _launch(host, port, certificate, Path(uploads), model, device, tracker)
+        finally:
+            STOPPING.set()
 
 
 def _check_port(host: str, port: int) -> None:
@@ -67,7 +71,6 @@ def _launch(
     host: str, port: int, certificate: "Certificate | None", uploads: Path, model: str, device: str, tracker: str | None
 ) -> None:
     from handspan_apps.demo import gpu  # noqa: F401, I001 (ZeroGPU must load before torch)
-    import gradio.routes
     import torch
     from starlette.middleware import Middleware
     from starlette.routing import Mount
@@ -80,8 +83,7 @@ def _launch(
     from handspan_apps.guard import Guard
 
     torch.set_num_threads(1)  # visitors are what runs in parallel
-    # Gradio's own rule for other websites would be asked before the guard's, and has no setting to turn it off.
-    gradio.routes.CustomCORSMiddleware = lambda app, **_: app  # type: ignore[misc, assignment]
+    _tighten_gradio()
     models = ModelCache(model, device, tracker, ACCESS.is_public)
     inbox = Uploads(uploads)
     dashboard = dashboard_app()
@@ -118,6 +120,21 @@ def _launch(
     models.warm_up()
     preload()
     demo.block_thread()
+
+
+def _tighten_gradio() -> None:
+    """It has no settings for these."""
+    from gradio import route_utils, routes
+
+    # Its own rule for other websites would be asked before the guard's.
+    routes.CustomCORSMiddleware = lambda app, **_: app  # type: ignore[misc, assignment]
+
+    # It would keep in memory any part of an upload that is not a file, however large.
+    class FilesOnly(route_utils.GradioMultiPartParser):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"max_fields": 0})
+
+    route_utils.GradioMultiPartParser = routes.GradioMultiPartParser = FilesOnly  # type: ignore[misc]
 
 
 def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate | None") -> list["BaseRoute"]:

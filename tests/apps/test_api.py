@@ -125,6 +125,12 @@ def test_each_mistake_gets_its_status_and_a_sentence(server, api, tmp_path):
         (api.post("/recognize", data={"file": "photo.jpg"}), 400, "curl -F"),
         (api.post("/recognize", content=b"--", headers={"content-type": "multipart/form-data"}), 400, "boundary"),
         (with_file(modle="asl-words"), 400, "no field called 'modle'"),
+        (api.post("/recognize", files=[("file", b"x")] * 50), 400, "Too many files"),
+        (
+            api.post("/recognize", content=b"x", headers={"content-type": "multipart/form-data; boundary=b"}),
+            400,
+            "multipart",
+        ),
         (api.get("/recognize"), 405, "takes POST"),
         (api.get("/recognise"), 404, "no such route"),
         (api.get("/models/nothing"), 404, "not on offer"),
@@ -142,6 +148,7 @@ def test_each_mistake_gets_its_status_and_a_sentence(server, api, tmp_path):
         (with_landmarks([0, 1, 2, 1000]), 413, "15 minutes"),
     ):
         assert (response.status_code, words_of_it in response.json()["error"]) == (status, True), response.text
+    assert httpx.post(f"{server.url}/gradio_api/upload", files={"a": (None, "b")}, trust_env=False).status_code == 400
     too_long = server.request("/api/recognize/landmarks", b"", Content_Length=str(20 * limits.MEGABYTE))
     assert too_long == (413, '{"error":"That is larger than the limit of 16 MB."}')
 

@@ -1,7 +1,7 @@
 """The routes under /api. Every answer is JSON, and every failure is {"error": "One sentence."}."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import PackageNotFoundError, version
 from itertools import pairwise
@@ -11,10 +11,11 @@ from typing import Annotated, Any
 
 from fastapi import FastAPI, File, Form, Query, Request, UploadFile
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import JSONResponse, RedirectResponse
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from handspan.errors import HandspanError, TooLarge
 from handspan.models.catalog import taught_examples
@@ -58,6 +59,7 @@ def api_app(models: ModelCache, uploads: Uploads) -> FastAPI:
         redirect_slashes=False,
         responses=_FAILURES,
     )
+    app.router.route_class = _FewParts
     for kind in (HandspanError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _failure)
     jobs = _Jobs()
@@ -115,6 +117,23 @@ def api_app(models: ModelCache, uploads: Uploads) -> FastAPI:
         return _answer(None, await jobs.run(read, request))
 
     return app
+
+
+class _FewParts(APIRoute):
+    """FastAPI would take a form of a thousand parts, and keep a megabyte of each in memory."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_few(request: Request) -> Response:
+            try:
+                if self.body_field:
+                    await request.form(max_files=2 * len(_FIELDS), max_fields=2 * len(_FIELDS))
+            except ValueError as error:
+                raise HTTPException(400, "The request is not a well-formed multipart form.") from error
+            return await handle(request)
+
+        return handle_few
 
 
 class _Jobs:

@@ -8,9 +8,9 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol
 
 from pydantic_core import to_json
@@ -32,6 +32,7 @@ from handspan_apps.demo.frames import (
     landmarks_in,
     small_message,
 )
+from handspan_apps.shutdown import STOPPING
 
 Message = dict[str, Any]
 
@@ -82,10 +83,21 @@ class LiveServer:
                         await _Connection(socket, handler, self, held).run()
                 except HandspanError as error:
                     reason = str(error).encode()[:_LONGEST_REASON_BYTES].decode(errors="ignore")
-                    with suppress(RuntimeError):  # Starlette's word for sending after a close
+                    with _unless_closed():
                         await socket.close(_TRY_LATER if isinstance(error, Busy) else _REFUSED, reason)
+                except RuntimeError:
+                    if not STOPPING.is_set():  # by then, the threads take no more work
+                        raise
 
         return connect
+
+
+@contextmanager
+def _unless_closed() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # Starlette's word for using a socket after it has closed
+        raise WebSocketDisconnect from error
 
 
 def _hold(held: ExitStack, budget: Budget, amount: int, refusal: str) -> None:
@@ -118,8 +130,7 @@ class _Connection:
         others = [asyncio.create_task(job) for job in (self._listen(), self._close_when_silent())]
         try:
             done, _ = await asyncio.wait([answering, *others], return_when=asyncio.FIRST_COMPLETED)
-            with suppress(RuntimeError):
-                done.pop().result()
+            done.pop().result()
         finally:
             self._is_gone = True
             self._has_frames.set()
@@ -131,10 +142,15 @@ class _Connection:
     async def _close_when_silent(self) -> None:
         while (left := self._heard_at + limits.IDLE_SECONDS - time.monotonic()) > 0:
             await asyncio.sleep(left)
-        await self._socket.close(reason="Nothing was sent for a while.")
+        with _unless_closed():
+            await self._socket.close(reason="Nothing was sent for a while.")
 
     async def _listen(self) -> None:
-        while (message := await self._socket.receive())["type"] != "websocket.disconnect":
+        while True:
+            with _unless_closed():
+                message = await self._socket.receive()
+            if message["type"] == "websocket.disconnect":
+                return
             self._heard_at = time.monotonic()
             picture = message.get("bytes")
             await (self._hear_text(message["text"]) if picture is None else self._hear_picture(picture))
@@ -239,7 +255,9 @@ class _Connection:
 
     async def _send(self, messages: list[Message]) -> None:
         for message in messages:
-            await self._socket.send_text(to_json(message, inf_nan_mode="null").decode())
+            text = to_json(message, inf_nan_mode="null").decode()
+            with _unless_closed():
+                await self._socket.send_text(text)
 
 
 async def _finished(threads: ThreadPoolExecutor, work: Callable[[str], list[Message]], text: str) -> list[Message]:

@@ -16,9 +16,10 @@ from handspan.errors import HandspanError, TooLarge
 from handspan.media import decoding_bytes, is_picture, stated_duration
 from handspan.recognition.results import Reading
 from handspan_apps import limits
-from handspan_apps.budgets import Budget
+from handspan_apps.budgets import Budget, Busy
 from handspan_apps.demo.gpu import IS_ZERO_GPU
 from handspan_apps.demo.zero_gpu_reading import read_with_borrowed_gpu
+from handspan_apps.shutdown import STOPPING
 
 _UNCLAIMED_SECONDS = 600
 _READING_BYTES = limits.READING_MEGABYTES * limits.MEGABYTE
@@ -83,6 +84,8 @@ def read_upload(recognizer: Recognizer, file: Path, check: Callable[[], None] = 
 
     def on_frame(seconds: float) -> None:
         check()
+        if STOPPING.is_set():
+            raise Busy("The server is stopping.")
         check_length(seconds, next(frames))
 
     if not is_picture(file):

@@ -56,7 +56,7 @@ class _DeferredModel:
 
     def score(self, batches: Iterable[Tensor]) -> Scores:
         (crops,) = batches  # of one sign
-        key = hashlib.sha256(crops.numpy()).digest()
+        key = hashlib.sha256(crops.numpy().tobytes()).digest()
         if not self.is_collecting:
             # What the first pass declined may shift where a later sign is cut. Such a sign is read here.
             return self.model.judge(self._outputs[key]) if key in self._outputs else self.model.score([crops])
