@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from handspan_apps import cli
+from handspan_apps.api import schemas
 from tests.support.made import handspan, json_lines, small_dataset
 
 
@@ -19,7 +20,7 @@ def test_a_bad_file_among_good_ones_gets_one_error(real, tmp_path):
     files = [photo, *(tmp_path / name for name in bad), tmp_path / "gone.mp4", tmp_path, video]
     first, *failed, last = lines = json_lines("recognize", *files, status=1)
     assert [line["file"] for line in lines] == [*map(str, files)]
-    assert {tuple(line) for line in lines} == {("file", "text", "label", "confidence", "top", "segments", "error")}
+    assert {frozenset(line) for line in lines} == {frozenset(schemas.Reading.model_fields)}
     assert (first["text"], first["label"], len(first["top"]), first["error"]) == ("L", "L", 5, None)
     assert (last["text"], [*last["segments"][0]]) == ("V", ["label", "start", "end", "confidence"])
     for line, cause in zip(

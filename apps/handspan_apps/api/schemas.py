@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from handspan.landmarks.tracker import Problem
 from handspan_apps import limits
 
 MODEL_HELP = "A name from /api/models; by default the one that the server opens with."
@@ -39,6 +40,8 @@ class Reading(BaseModel):
     confidence: float = Field(description="Under 0.5, the label is more likely wrong than right.")
     same_sign: list[str] = Field(description="The other words that are made with the sign of `label`.")
     suggestions: dict[str, list[str]] = Field(description="Likely words for each spelled one that is not in the list.")
+    problem: Problem | None = Field(description="Why the tracker could not see.")
+    remarks: list[str] = Field(description="Sentences for a person: advice on that, or that the file ends early.")
     top: list[Alternative] = Field(description="The best guesses; empty if no hand was found.")
     segments: list[Segment] = Field(description="Each sign of a video.")
     error: None

@@ -71,6 +71,8 @@ def _print(file: str, result: "Reading | str", subtitles: str | None, as_json: b
     else:
         hints = [f" ({word} may be {' or '.join(likely)})" for word, likely in reading.suggestions.items() if likely]
         print(f"{file}: {_in_words(reading)}{''.join(hints) if suggests else ''}", flush=True)
+    for remark in () if as_json else reading.remarks:
+        note(f"{file}: {remark}")
     return not problem
 
 

@@ -16,6 +16,7 @@ from torch import Tensor
 from handspan import Recognizer
 from handspan.devices import choose_device
 from handspan.landmarks import Points, Tracker
+from handspan.landmarks.tracker import Problem
 from handspan.media import Pixels
 from handspan.models.model import Model, Outputs, Scores, run_network
 from handspan.recognition.results import Reading
@@ -90,14 +91,14 @@ class _Replaying(Recognizer):
 class _Recorder(Tracker):
     def __init__(self, tracker: Tracker) -> None:
         self.scope, self._tracker = tracker.scope, tracker
-        self.tracked: list[Points] = []
-        self.replay: Iterator[Points] | None = None
+        self.tracked: list[tuple[Points, Problem | None]] = []
+        self.replay: Iterator[tuple[Points, Problem | None]] | None = None
 
     def track(self, pixels: Pixels, time: float) -> Points:
-        if self.replay:
-            return next(self.replay)
-        self.tracked.append(self._tracker.track(pixels, time))
-        return self.tracked[-1]
+        if not self.replay:
+            self.tracked.append((self._tracker.track(pixels, time), self._tracker.problem))
+        points, self.problem = next(self.replay) if self.replay else self.tracked[-1]
+        return points
 
     def find(self, pixels: Pixels) -> Points:
         return self._tracker.find(pixels)
