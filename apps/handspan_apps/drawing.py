@@ -44,7 +44,7 @@ def figure(landmarks: Landmarks) -> Figure:
         hands[..., 2] = _LIKELY_DEPTHS * palm_length(hands)[..., None]
     hands[..., :2] -= centre
     hands[..., 2] -= hands[..., WRIST, None, 2]
-    found = noses(shown.points) if landmarks.scope == "body" else np.empty((0, 2))
+    found = noses(shown.points) if landmarks.scope == "body" else np.empty((0, 2), np.float32)
     found = found[~np.isnan(found[:, 0])]
     nose = ((np.median(found, 0) - centre) / width).astype(float).round(3).tolist() if len(found) else None
     return hands_figure(hands / width, float(landmarks.times[-1] - landmarks.times[0]), nose)

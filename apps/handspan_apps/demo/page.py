@@ -11,13 +11,14 @@ from handspan.datasets.examples import examples_from_json
 from handspan.errors import HandspanError
 from handspan.learning.look_up import sign_in_video
 from handspan.learning.signs import Signs
+from handspan.media import decoding_bytes
 from handspan.validation import validated
 from handspan_apps import limits
 from handspan_apps.demo import views
 from handspan_apps.demo.cards import look_up
 from handspan_apps.demo.messages import Choice
 from handspan_apps.demo.model_cache import ModelCache
-from handspan_apps.demo.uploads import Uploads, read_upload
+from handspan_apps.demo.uploads import READING_MEMORY, Uploads, read_upload
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -102,5 +103,6 @@ def _answer(signs: Signs, asked: _Upload, file: Path) -> dict[str, Any]:
     if asked.taught:
         signs.recognizer.classifier.teach(examples_from_json(asked.taught))
     if asked.look_up:
-        return look_up(signs, *sign_in_video(signs.recognizer, file))
+        with READING_MEMORY.reserved(decoding_bytes(file)):
+            return look_up(signs, *sign_in_video(signs.recognizer, file))
     return {"html": views.reading_html(read_upload(signs.recognizer, file), file)}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from handspan.landmarks import Points
+from handspan.landmarks import ADVICE, Points
 from handspan.landmarks.points import FACE, both_hands
 from handspan.recognition.results import DOUBTFUL, Segment, Status, Top
 
@@ -20,6 +20,7 @@ def status_message(status: Status) -> Message:
         "points": thousandths(status.points[: FACE.start]),
         "followed": _followed(status),
         "state": status.state,
+        **({"problem": status.problem, "advice": ADVICE[status.problem]} if status.problem else {}),
         "label": guess and guess.label,
         "is_doubtful": bool(guess and guess.label and guess.confidence < DOUBTFUL),
         "top": _rounded(guess.top) if guess else [],

@@ -17,7 +17,6 @@ from handspan.labels import MAX_LABEL_LENGTH
 from handspan.learning.lessons import MAX_WORD_SIGNS, reading_lesson, signing_lesson
 from handspan.learning.signs import Signs
 from handspan.recognition.classifier import MAX_TAUGHT_EXAMPLES
-from handspan.recognition.suggestions import WordList
 from handspan.validation import Schema
 from handspan_apps import limits
 from handspan_apps.demo.cards import card, own_card, sign_figure
@@ -92,6 +91,7 @@ def _offer(models: ModelCache) -> Answer:
             "name": name,
             "signs": len(config.named_labels),
             "moves": config.task.input.span == "clip",
+            "needs_holds": config.task.decoder.name == "letters",
             "can_learn": not config.task.input.pixels,
         }
         for name, config in models.configs().items()
@@ -135,7 +135,7 @@ def _signed(signs: Signs, asked: _Signed) -> Answer:
 
 
 def _suggestions(signs: Signs, spelled: _Spelled) -> Answer:
-    return {"words": WordList.of(signs.recognizer.vocabulary).suggest(spelled.word)}
+    return {"words": signs.recognizer.suggest(spelled.word)}
 
 
 def _taught(taught: _Taught) -> Answer:

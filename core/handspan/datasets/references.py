@@ -56,7 +56,7 @@ def write_references(path: Path, references: References) -> None:
             rows.append(variant.hands[:, used].reshape(-1, HAND_POINTS, 3))
             start += len(rows[-1])
     hands = np.concatenate(rows)
-    tensors = {
+    tensors: dict[str, np.ndarray] = {
         "wrists": np.round(hands[:, :1] * _WRIST_STEPS).astype(np.int16),
         "joints": np.round((hands[:, 1:] - hands[:, :1]) * _JOINT_STEPS).clip(-127, 127).astype(np.int8),
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handspan.errors import HandspanError
-from handspan.labels import identity
+from handspan.labels import Spellings, is_word
 from handspan.learning.signs import Signs
 from handspan.vocabulary import split_words
 
@@ -46,7 +46,7 @@ def reading_lesson(signs: Signs, words: str) -> Lesson:
         return Lesson([Item(label, [label]) for label in labels])
     if items := _planned(_EVERYDAY_WORDS.read_text("utf-8").split(), labels, False).items:
         return Lesson(items)
-    if any(len(label) > 1 for label in labels):
+    if any(map(is_word, labels)):
         return Lesson([Item(label, [label]) for label in labels])
     made_up = (random.choices(labels, k=_MADE_UP_LETTERS) for _ in range(_MADE_UP_WORDS))
     return Lesson([Item("".join(letters), letters) for letters in made_up])
@@ -55,11 +55,11 @@ def reading_lesson(signs: Signs, words: str) -> Lesson:
 def _planned(words: Sequence[str], labels: Sequence[str], are_moving: bool) -> Lesson:
     if len(words) > MAX_WORDS:
         raise HandspanError(f"A lesson may have at most {MAX_WORDS:,} words.")
-    known = {identity(label): label for label in labels}
+    splitter = _Splitter(labels, are_moving)
     items, problems = [], []
     for word in words:
         try:
-            found = _signs_of(word, known, are_moving)
+            found = splitter.signs_of(word)
             items.append(Item(found[0] if len(found) == 1 else word.lower(), found))
         except HandspanError as error:
             problems.append(str(error))
@@ -67,19 +67,31 @@ def _planned(words: Sequence[str], labels: Sequence[str], are_moving: bool) -> L
     return Lesson(items, " ".join([*problems[:_MOST_PROBLEMS], *more]))
 
 
-def _signs_of(word: str, known: dict[str, str], are_moving: bool) -> list[str]:
-    """The longest label that fits at each place. Moving signs stand for whole words, and spell nothing."""
-    rest, joint = (identity(word).split(), " ") if are_moving else (list(identity(word)), "")
-    signs: list[str] = []
-    while rest:
-        if len(signs) == MAX_WORD_SIGNS:
-            raise HandspanError(f"“{word[:20]}…” has more than {MAX_WORD_SIGNS} signs; put commas between words.")
-        size = next((size for size in range(min(len(rest), 120), 0, -1) if joint.join(rest[:size]) in known), 0)
-        if size:
-            signs.append(known[joint.join(rest[:size])])
-        elif rest[0] != " ":
-            spells = not are_moving and sum(len(name) == 1 for name in known) > len(known) / 2
-            lacking = f"“{rest[0]}” in “{word[:60]}”" if spells else f"“{word[:60]}”"
-            raise HandspanError(f"This model has no sign for {lacking}.")
-        rest = rest[size or 1 :]
-    return signs
+class _Splitter:
+    """Takes the longest label that fits at each place. Moving signs stand for whole words, and spell nothing."""
+
+    def __init__(self, labels: Sequence[str], are_moving: bool) -> None:
+        self._known, self._spelled = set(labels), Spellings(labels)
+        self._joint = " " if are_moving else ""
+        self._longest = max(len(self._parts(label)) for label in labels)
+        self._has_letters = not are_moving and sum(map(is_word, labels)) < len(labels) / 2
+
+    def signs_of(self, word: str) -> list[str]:
+        rest = self._parts(word)
+        signs: list[str] = []
+        while rest:
+            if len(signs) == MAX_WORD_SIGNS:
+                raise HandspanError(f"“{word[:20]}…” has more than {MAX_WORD_SIGNS} signs; put commas between words.")
+            sizes = range(min(len(rest), self._longest), 0, -1)
+            fits = ((size, self._spelled(self._joint.join(rest[:size]))) for size in sizes)
+            size, label = next((fit for fit in fits if fit[1] in self._known), (1, None))
+            if label:
+                signs.append(label)
+            elif rest[0] != " ":
+                lacking = f"“{rest[0]}” in “{word[:60]}”" if self._has_letters else f"“{word[:60]}”"
+                raise HandspanError(f"This model has no sign for {lacking}.")
+            rest = rest[size:]
+        return signs
+
+    def _parts(self, text: str) -> list[str]:
+        return text.split() if self._joint else list(text)

@@ -21,7 +21,8 @@ def sign_in_video(recognizer: Recognizer, file: Path) -> tuple[Landmarks, Guess]
         raise HandspanError("Looking a sign up needs a landmark model of moving signs, such as asl-dictionary.")
     if is_picture(file):
         raise HandspanError("A sign is looked up by its movement, so this needs a video, not a picture.")
-    found, points, times = [], [], []
+    found, points = [], []
+    times: list[float] = []
     with recognizer.stream() as stream:
         for time, pixels in read_video(file):
             if time > MAX_SECONDS or len(times) > _MAX_FRAMES:

@@ -23,6 +23,9 @@ _SAME_START_SECONDS = 0.08  # revising a word may move the start of a letter by 
 class Practice:
     """One for a whole lesson, so that a letter held from one word into the next is not counted twice."""
 
+    _asked_at: float
+    _wrong_since: float
+
     def __init__(self, stream: Stream, signs: Signs) -> None:
         self.is_left_handed = False
         self._stream, self._signs = stream, signs

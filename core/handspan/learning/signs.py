@@ -45,13 +45,19 @@ class Signs:
     def search(self, query: str) -> Found:
         """The word itself, then those that begin with it, then those that hold it."""
         wanted = identity(query)
-        names = {identity(label): label for label in self.recognizer.labels}
+        names = {label: identity(label) for label in self.recognizer.labels}
         found = sorted(
-            (name for name in names if wanted in name),
-            key=lambda name: (name != wanted, not name.startswith(wanted), natural_order(name)),
+            (label for label, name in names.items() if wanted in name),
+            key=lambda label: (
+                names[label] != wanted,
+                not names[label].startswith(wanted),
+                natural_order(names[label]),
+            ),
         )
-        guesses = [] if found else get_close_matches(wanted, names, _MOST_GUESSES, 0.7)
-        return Found([names[name] for name in found or guesses], not found)
+        if found:
+            return Found(found)
+        guesses = get_close_matches(wanted, set(names.values()), _MOST_GUESSES, 0.7)
+        return Found([label for guess in guesses for label, name in names.items() if name == guess], is_guess=True)
 
     def spelled(self, labels: list[str], letters_per_second: float) -> tuple[Points, float]:
         """One hand making these handshapes in turn, as (frames, left and right, 21, xyz), and how long it takes."""

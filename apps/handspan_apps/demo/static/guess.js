@@ -2,7 +2,8 @@
 import { element, say } from "./dom.js";
 
 const HOW = {
-  handshapes: "Spell at your own speed. Letters appear at once, and may be corrected until you lower your hand to end the word. Slide or bounce a double letter.",
+  holding: "Hold a letter until the ring closes. Relax your hand between double letters, and lower it for a space.",
+  spelling: "Spell at your own speed. Letters appear at once, and may be corrected until you lower your hand to end the word. Slide or bounce a double letter.",
   moving: "Sit back so that your shoulders show. Make one sign at a time, and lower your hands between them.",
 };
 
@@ -17,7 +18,8 @@ export class Guess {
   }
 
   show() {
-    say(this.parts.how, HOW[this.app.model.moves ? "moving" : "handshapes"]);
+    const { moves, needs_holds } = this.app.model;
+    say(this.parts.how, HOW[moves ? "moving" : needs_holds ? "holding" : "spelling"]);
     this.interrupt();
   }
 

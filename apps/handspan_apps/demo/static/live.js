@@ -6,7 +6,6 @@ import { privacyNotice } from "./notices.js";
 import { clearSkeleton, drawSkeleton } from "./skeleton.js";
 
 const STATES = { "no hand": "No hand in view", resting: "Hands at rest", unknown: "Not a sign that this model knows" };
-const PROBLEMS = { "too dark": "Too dark: turn on a light, or face one", "come closer": "Too far away: come closer" };
 
 export class Live {
   constructor(app) {
@@ -126,7 +125,8 @@ export class Live {
     if (message.type === "frame" && this.opened) {
       const isExpected = message.state === "unknown" && app.mode !== "read";
       drawSkeleton(parts.overlay, parts.video, this.opened, message);
-      sayOrHide(parts.status, PROBLEMS[message.problem] ?? (isExpected ? "" : (STATES[message.state] ?? "")));
+      sayOrHide(parts.status, message.advice ?? (isExpected ? "" : (STATES[message.state] ?? "")));
+      parts.status.classList.toggle("hs-warning", Boolean(message.advice));
     }
     app.tell("hear", message);
     if (message.type === "frame") app.root.dispatchEvent(new CustomEvent("handspan:frame", { bubbles: true, detail: message }));

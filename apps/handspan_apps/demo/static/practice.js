@@ -115,7 +115,8 @@ export class Practice {
   advice({ position, advice }) {
     const { signs, isRepeat } = this.item;
     if (advice) return advice;
-    if (position && signs[position - 1] === signs[position]) return "Slide or bounce your hand, to make it again.";
+    const isDouble = signs[position - 1] === signs[position] && !this.app.model.moves;
+    if (isDouble) return this.app.model.needs_holds ? "Relax your hand, then make it again." : "Slide or bounce your hand, to make it again.";
     return `${isRepeat ? "Once more, since this was missed. " : ""}Copy it as you would in a mirror${this.app.model.moves ? ", then lower your hands" : ""}.`;
   }
 

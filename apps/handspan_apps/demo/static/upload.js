@@ -15,7 +15,7 @@ export class Upload {
     const { parts, offer } = app;
     Object.assign(this, { app, parts, gradio, newest: new Newest(), count: 0 });
     const limits = `${offer.most_minutes} minutes and ${offer.most_megabytes} MB`;
-    say(parts.uploadHint, `A JPEG, PNG, WebP or HEIC picture, or a video of up to ${limits}. It is deleted as soon as it has been read.`);
+    say(parts.uploadHint, `A JPEG, PNG, WebP, AVIF or HEIC picture, or a video or animation of up to ${limits}. It is deleted as soon as it has been read.`);
     onFile(parts.file, (file) => {
       const title = element("h2", file.name, { dir: "auto" });
       const notice = (text, kind) => parts.result.replaceChildren(title, element("p", text, { className: `hs-notice ${kind}` }));
