@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from handspan.datasets.examples import Example
 from handspan.datasets.references import Reference
 from handspan.landmarks import Landmarks
 from handspan.learning.advice import fault_in
@@ -101,3 +102,13 @@ def test_a_doubtful_word_in_an_upload_looks_doubtful(tmp_path):
     segments = [Segment("book", 0, 1, 0.9, []), Segment("<fish>", 1, 2, 0.3, [])]
     html = reading_html(Reading("book <fish>", "book", 0.9, segments=segments, duration=2), tmp_path)
     assert 'book <span class="hs-doubt" title="Not sure of this one">&lt;fish&gt;</span></p>' in html
+
+
+def test_each_model_takes_its_own_kind_from_a_file_of_both(letters, words, vocabulary):
+    both = [
+        Example("still", Landmarks.from_hand(hand("V"))),
+        Example("moving", vocabulary.variants("fish")[0].landmarks),
+    ]
+    for reader, label in ((letters.fork(), "still"), (words.fork(), "moving")):
+        reader.classifier.teach(both)
+        assert [example.label for example in reader.classifier.examples] == [label]

@@ -68,10 +68,10 @@ class Classifier:
         return self._guesses([landmarks])[0]
 
     def teach(self, examples: Iterable[Example]) -> None:
-        """All of them, or none if one is unusable."""
-        spelled = Spellings(self.labels)
+        """All of them, or none if one is unusable. Of handshapes and moving signs together, it takes its own kind."""
+        spelled, examples = Spellings(self.labels), list(examples)
         accepted = []
-        for label, landmarks in examples:
+        for label, landmarks in [e for e in examples if e.landmarks.scope == self.input.points] or examples:
             self.check_readable(landmarks)
             label = spelled(checked_label(label))
             accepted.append(Example(label, signing_part(landmarks) if landmarks.scope == "body" else landmarks))
