@@ -42,9 +42,13 @@ def run_tasks(
     jobs: int | None = None,
     ray_address: str | None = None,
     ordered: bool = True,
+    gpu_share: float = 0,
 ) -> Iterator[tuple[Item, Result | Crashed]]:
-    """Each item with its result. Items are drawn only a little ahead, so memory does not grow with their number."""
-    pool = _RayPool(ray_address, jobs) if ray_address else _LocalPool(jobs or core_count())
+    """Each item with its result. Items are drawn only a little ahead, so memory does not grow with their number.
+
+    On a cluster that has GPUs, each task reserves `gpu_share` of one, and sees only that one.
+    """
+    pool = _RayPool(ray_address, jobs, gpu_share) if ray_address else _LocalPool(jobs or core_count())
     waiting = iter(items)
     running: deque[tuple[Item, Future[Result]]] = deque()
     with closing(pool):
@@ -109,7 +113,7 @@ class _LocalPool:
 
 
 class _RayPool:
-    def __init__(self, address: str, size: int | None) -> None:
+    def __init__(self, address: str, size: int | None, gpu_share: float) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         try:
             head = urlsplit(address if "://" in address else f"//{address}")
@@ -126,8 +130,10 @@ class _RayPool:
         except (OSError, ValueError, RuntimeError) as error:
             raise HandspanError(f"No Ray cluster answers at {address}.") from error
         self._ray = ray
-        self._call: Any = ray.remote(num_cpus=1)(lambda task, item: task(item))
-        self.size = size or max(1, int(ray.cluster_resources().get("CPU", 1)))
+        cores, gpus = (ray.cluster_resources().get(name, 0) for name in ("CPU", "GPU"))
+        gpu_share = gpu_share if gpus else 0
+        self._call: Any = ray.remote(num_cpus=1, num_gpus=gpu_share)(lambda task, item: task(item))
+        self.size = size or max(1, int(min(cores, gpus / gpu_share) if gpu_share else cores))
 
     def submit(self, task: Callable[[Item], Result], item: Item) -> Future[Result]:
         return self._call.remote(task, item).future()
