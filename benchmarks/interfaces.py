@@ -99,22 +99,22 @@ def dashboard():
         return seconds[0]
 
     with tempfile.TemporaryDirectory() as folder:
-        _fill_with_runs(Path(folder), 500)
+        _fill_with_runs(Path(folder), 2000)
         with serving.server(Path(folder)) as server, serving.browser() as chromium:
             page = serving.open_page(chromium, "about:blank")
             page.wait_for_timeout(3000)  # as long as it takes to open a browser after starting the server
             for visit in ("first", "later"):
                 with stopwatch() as seconds:
                     page.goto(f"{server.url}/dashboard/")
-                    page.get_by_role("heading", name="How the variants differ").wait_for()
+                    page.get_by_role("heading", name="Methods").wait_for()
                 page.wait_for_timeout(1500)
                 pages = {
                     name: answered(page.get_by_role("link", name=name).click)
                     for name in ("Train", "Inspect", "Data", "Compare")
                 }
                 report(
-                    f"dashboard with 500 runs, {visit} visit, seconds",
+                    f"dashboard with 2,000 runs, {visit} visit, seconds",
                     load=seconds[0],
                     **pages,
-                    control=answered(page.get_by_text("Loss", exact=True).last.click),
+                    control=answered(page.get_by_text("Curves", exact=True).last.click),
                 )

@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -6,6 +7,14 @@ from playwright.sync_api import expect
 from handspan.datasets import dataset_names, open_dataset
 from handspan.datasets.edits import delete
 from handspan.media import read_picture
+from handspan.models.config import read_config
+from handspan.networks import preset, varied
+from handspan.sharing.archives import unpack
+from handspan.studies.definitions import Definition, Plan
+from handspan.studies.planning import create_study
+from handspan.studies.records import read_study
+from handspan.studies.running import cancel_study
+from handspan.training.trainer import execute_run
 from tests.support.made import hand, make_dataset, run, small_dataset
 from tests.support.serving import browser, open_demo, open_page, part, settle
 
@@ -40,40 +49,101 @@ def pick(page, label, option):
     settle(page)
 
 
-def test_the_first_screen_has_the_bundled_study_and_the_apps_link_to_each_other(server, chromium):
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path()
+
+
+def test_the_first_screen_says_which_regulariser_matters_and_exports_it(server, chromium):
     with browser() as chromium:
         page = open_demo(chromium, server.url)
         page.get_by_role("link", name="Dashboard").click()
-        expect(page.get_by_role("row", name=re.compile("holds.*mlp-l1-all collapses"))).to_be_visible()
-        expect(page.locator(".js-plotly-plot")).to_have_count(3)
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download every run as CSV").click()
-        assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 1 + 162
+        expect(page.locator("p", has_text="Worse than adam-base")).to_contain_text("adam-l1-all")
+        expect(page.locator(".js-plotly-plot").first.locator(".point").first).to_be_in_viewport()
+        expect(page.get_by_role("row", name=re.compile("holds.*adam-l1-all collapses"))).to_be_visible()
+        figure, table = (page.locator(f".st-key-{key}-signer") for key in ("figure-differences", "table-signers"))
+        assert downloaded(page, figure.get_by_role("button", name="PDF")).read_bytes().startswith(b"%PDF")
+        assert "& rahman &" in downloaded(page, table.get_by_role("button", name="LaTeX")).read_text("utf-8")
+        runs = downloaded(page, page.get_by_role("button", name="Download every run as CSV"))
+        assert runs.read_text("utf-8-sig").count("unseen signers") == 9 * 11
+
+        press(page, "Curves")
+        page.get_by_role("button", name="adam-l1-all", exact=True).click()
+        settle(page)
+        page.get_by_role("radiogroup", name="Figure").get_by_text("Loss").click()
+        curves = page.locator(".st-key-curves-loss")
+        expect(curves).to_contain_text("adam-base")
+        expect(curves).not_to_contain_text("adam-l1-all")
+
         page.get_by_role("link", name="Inspect").click()
-        expect(page.get_by_alt_text("Skeleton").first).to_be_visible()
+        expect(page.get_by_text("The dataset is not here")).to_be_visible()
         settle(page)
         page.get_by_role("link", name="Open the demo").click()
         expect(part(page, "start")).to_be_visible()
 
 
-def test_a_study_with_a_variant_of_ones_own_survives_a_reload_and_is_plotted(server, chromium):
+def test_a_sweep_from_the_form_survives_a_reload_and_its_winner_is_trained_for_the_demo(server, chromium):
     small_dataset("three")
     with browser() as chromium:
-        page = dashboard(chromium, server, "train?dataset=three")
-        page.get_by_text("Make a variant of your own").click()
-        page.get_by_label("Name", exact=True).fill("*mine*")
-        page.get_by_label("Learning rate").fill("0.05")
-        press(page, "Add this variant")
+        page = dashboard(chromium, server, "train?dataset=three&variant=mlp-l1-all")
         for label, value in (("Folds", "1"), ("Seeds", "2"), ("Epochs", "12")):
             fill(page, label, value)
-        expect(page.get_by_text(re.compile(r"8 runs, about \d+"))).to_be_visible()
-        page.get_by_role("button", name="Start").click()
+        page.get_by_text("Make a variant or a sweep of your own").click()
+        pick(page, "Start from", "mlp-l2-first")
+        page.get_by_label("Name", exact=True).fill("*mine*")
+        rate = page.get_by_test_id("stNumberInput").filter(has_text="Learning rate")
+        rate.get_by_test_id("stNumberInputStepDown").click()
+        expect(page.get_by_label("Learning rate")).to_have_value("0.0009")
+        pick(page, "Swept setting 1", "widths")
+        page.get_by_label("Values of setting 1").fill("[1], [256, 256]")
+        press(page, "Add this variant")
+        expect(page.get_by_text(re.compile(r"6 runs, about \d+"))).to_be_visible()
+        page.reload()
+        expect(page.get_by_text(re.compile(r"6 runs, about \d+"))).to_be_visible()
+        page.get_by_role("button", name="Start", exact=True).click()
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()
         page.reload()
-        expect(page.get_by_text("8 of 8 runs finished")).to_be_visible(timeout=180_000)
+        expect(page.get_by_label("Name in the demo")).to_be_visible(timeout=180_000)
+        page.get_by_label("Name in the demo").fill("winner")
+        press(page, "Use in the demo")
+        expect(page.get_by_role("link", name="Try it")).to_be_visible(timeout=180_000)
+        config = read_config(server.home / "models" / "winner")
+        assert (config.recipe.name, config.split) == ("*mine* widths=256/256", "all")
+        assert zipfile.is_zipfile(downloaded(page, page.get_by_role("button", name="Download this model")))
+
         page.get_by_role("link", name="Compare").click()
-        expect(page.get_by_role("row", name=re.compile(r"\*mine\* is more accurate than handshape"))).to_be_visible()
-        expect(page.locator(".js-plotly-plot").first.locator(".bars .point")).to_have_count(4)
+        expect(page.get_by_role("row", name=re.compile(r"\*mine\* widths=1 is more accurate than"))).to_be_visible()
+        expect(page.locator(".st-key-sweep1-widths-signer .point")).to_have_count(2)
+        packed = downloaded(page, page.get_by_role("button", name="Pack this study"))
+        page.goto(f"{server.url}/dashboard/?study={unpack(packed).name}")
+        expect(page.get_by_role("button", name="Train it again here")).to_be_visible()
+
+
+def test_stopped_studies_can_be_resumed_and_any_runs_compared(server, chromium):
+    data = small_dataset("stopped", signers=["lee"], count=10)
+    plan = Plan(data="stopped", folds=1, seeds=1, epochs=1)
+    cancelled = create_study(Definition("halted", [preset("mlp-base"), preset("mlp-l2-first")], plan=plan))
+    first = run("mlp-base", data, epochs=1)
+    cancel_study(cancelled)
+    wild = varied(preset("mlp-l2-first"), name="wild", optimizer="sgd", learning_rate=1e20, batch_size=2)
+    execute_run(read_study(create_study(Definition("later", [wild], plan=plan))).runs[0].folder)
+    with browser() as chromium:
+        page = dashboard(chromium, server, "train?dataset=gone")
+        expect(page.get_by_text("There is no dataset called gone")).to_be_visible()
+        expect(page.get_by_text("A run that diverged would do so again")).to_be_visible()
+        expect(page.get_by_text("cancelled, 1 of 2 runs finished")).to_be_visible()
+        press(page, "Resume")  # the only one
+        expect(page.get_by_text("2 of 2 runs finished")).to_be_visible(timeout=180_000)
+
+        other = run("mlp-base", data, epochs=2)
+        page.goto(f"{server.url}/dashboard/?study=chosen&run={first.name}&run={other.name}")
+        expect(page.get_by_role("row", name=re.compile(r"mlp-base \(2 epochs\) is more accurate"))).to_be_visible()
+        expect(page.get_by_role("heading", name="Tested on same person (random split)")).to_be_visible()
+        assert not re.search("new signer|unseen", page.inner_text("body"), re.IGNORECASE)
+        page.goto(f"{server.url}/dashboard/inspect?run=gone")
+        expect(page.get_by_text("There is no run called gone")).to_be_visible()
+        expect(page.get_by_role("heading", name="Confusion")).to_have_count(0)
 
 
 def test_two_signs_are_recorded_trained_and_recognised_by_the_demo(server, real, chromium, tmp_path):

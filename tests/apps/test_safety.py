@@ -164,7 +164,9 @@ def test_in_public_the_dashboard_needs_the_token(public, chromium):
     server, private = public
     with browser() as chromium:
         page = open_page(chromium, f"{server.url}/dashboard/inspect?run={private.name}")
-        expect(page.get_by_text("Bundled results have no weights")).to_be_visible()
+        expect(page.get_by_text("There is no run called")).to_be_visible()
+        page.get_by_role("button", name="Choose another").click()
+        expect(page.get_by_text("These results have no weights")).to_be_visible()
         assert "private-data" not in page.content()
         page.get_by_role("link", name="Data").click()
         for token, expected in (("guess", "That is not the token"), ("open sesame", "Samples: 1,7")):

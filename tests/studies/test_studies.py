@@ -1,93 +1,27 @@
-import csv
-import io
+import json
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from handspan import HandspanError
-from handspan.models.config import RunConfig
 from handspan.networks import preset, varied
-from handspan.studies.comparisons import difference, judge, leaderboard
-from handspan.studies.definitions import Claim, Definition, Plan, beats, parse_definition
-from handspan.studies.planning import create_study
-from handspan.studies.records import Study, bundled_studies, read_study
+from handspan.studies.comparisons import leaderboard
+from handspan.studies.definitions import Definition, Plan, parse_definition
+from handspan.studies.planning import create_study, plan_runs
+from handspan.studies.records import read_study
 from handspan.studies.running import cancel_study, run_study, start_study
-from handspan.studies.tables import differing_settings, runs_csv
-from handspan.training.runs import Run, list_runs
+from handspan.training.runs import create_run, list_runs
+from handspan.training.trainer import execute_run
 from handspan.workers import Crashed, run_tasks
 from tests.support.made import COMMAND, small_dataset
 from tests.support.serving import wait_until
-
-
-def made_up(claim, **variants):
-    """`variants` are name=(accuracies by fold, seconds)."""
-    runs = [
-        Run(
-            name,
-            "finished",
-            RunConfig.model_construct(recipe=varied(preset("mlp-base"), name=name), split="signer", fold=fold),
-            result={"test": {"accuracy": accuracy}, "seconds": seconds + fold / 100},
-        )
-        for name, (accuracies, seconds) in variants.items()
-        for fold, accuracy in enumerate(accuracies)
-    ]
-    return Study("s", "s", "d", [claim], runs)
-
-
-HARD_FOLDS = [0.5, 0.7, 0.9, 0.6]
-A_LITTLE_BETTER = [0.52, 0.721, 0.919, 0.62]
-NOISE = [0.55, 0.66, 0.93, 0.58]
-
-
-@pytest.mark.parametrize(
-    ("claim", "a", "b", "verdict"),
-    [
-        (beats("a", "b"), (A_LITTLE_BETTER, 1), (HARD_FOLDS, 1), "holds"),
-        (beats("b", "a"), (A_LITTLE_BETTER, 1), (HARD_FOLDS, 1), "reversed"),
-        (beats("a", "b"), (NOISE, 1), (HARD_FOLDS, 1), "not distinguishable"),
-        (beats("a", "b"), ([0.9], 1), ([0.1], 1), "not distinguishable"),
-        (Claim("", "best", ["b"]), (A_LITTLE_BETTER, 1), (HARD_FOLDS, 1), "reversed"),
-        (Claim("", "collapses", ["a"]), ([0.04, 0.05, 0.03, 0.04], 1), (HARD_FOLDS, 1), "holds"),
-        (Claim("", "collapses", ["b"]), ([0.04, 0.05, 0.03, 0.04], 1), (HARD_FOLDS, 1), "reversed"),
-        (Claim("", "slower", ["a", "b"]), (NOISE, 1.6), (HARD_FOLDS, 1), "holds"),
-        (Claim("", "slower", ["a", "b"]), (NOISE, 1.1), (HARD_FOLDS, 1), "reversed"),
-        (Claim("", "time is not accuracy"), (A_LITTLE_BETTER, 1), (HARD_FOLDS, 2), "holds"),
-        (Claim("", "time is not accuracy"), (A_LITTLE_BETTER, 2), (HARD_FOLDS, 1), "reversed"),
-    ],
-)
-def test_verdicts(claim, a, b, verdict):
-    assert judge(made_up(claim, a=a, b=b), "signer")[0][1] == verdict
-
-
-def test_the_interval_is_scipys_paired_one_and_repeated_seeds_do_not_narrow_it():
-    expected = stats.ttest_rel(NOISE, HARD_FOLDS).confidence_interval()
-    for seeds in (1, 5):
-        first, second = (
-            {(fold, seed): x for fold, x in enumerate(xs) for seed in range(seeds)} for xs in (NOISE, HARD_FOLDS)
-        )
-        assert difference(first, second)[1:] == pytest.approx(tuple(expected))
-
-
-def test_a_variants_name_stays_text_in_a_spreadsheet():
-    rows = list(csv.reader(io.StringIO(runs_csv(made_up(beats("", ""), **{"=1+1": ([0.5], 1)})).decode("utf-8-sig"))))
-    assert not any(cell.startswith("=") for cell in rows[1])
-    assert rows[1][0] == "'=1+1"
-
-
-def test_the_bundled_results_are_whole():
-    studies = bundled_studies()
-    assert [study.title for study in studies] == ["letters", "letters-controlled"]
-    for study in studies:
-        assert study.splits == ["signer", "random"]
-        assert [row["runs"] for split in study.splits for row in leaderboard(study, split)] == [9] * 18
-    assert "optimizer" in differing_settings(studies[0])[0].keys() - differing_settings(studies[1])[0].keys()
 
 
 @given(
@@ -127,12 +61,44 @@ def test_a_datasets_name_keeps_its_letter_case():
         ("[[variant]]\nname = 'x'", "needs a preset"),
         ("seeds = 0\nvariants = ['mlp-base']", "seeds should be greater than 0"),
         ("families = ['mine.py']\nvariants = ['mlp-base']", "cannot load code"),
+        ("[[variant]]\npreset = 'mlp-base'\nsweep = {epochs = 3}", "a list for each setting"),
+        (f"[[variant]]\npreset = 'mlp-base'\nsweep = {{epochs = {[1] * 30}, momentum = {[0] * 30}}}", "limit of 500"),
         ("sedes = 2\nvariants = ['mlp-base']", "'sedes'"),
     ],
 )
 def test_a_wrong_study_file_says_why(text, message):
     with pytest.raises(HandspanError, match=message):
         parse_definition(text, "mine")
+
+
+def test_a_sweep_makes_a_variant_for_each_combination_and_init_is_a_setting_like_any_other(tmp_path):
+    text = f"""[[variant]]
+preset = "mlp-batchnorm-one"
+name = "mine"
+[variant.sweep]
+init = ["", {json.dumps(str(tmp_path / "old" / "model.safetensors"))}]
+Learning-Rate = [0.1, 1e-3]
+"""
+    definition = parse_definition(text, "mine")
+    assert [(variant.name, bool(variant.init), variant.learning_rate) for variant in definition.variants] == [
+        ("mine init=none learning_rate=0.1", False, 0.1),
+        ("mine init=none learning_rate=0.001", False, 0.001),
+        ("mine init=old/model.safetensors learning_rate=0.1", True, 0.1),
+        ("mine init=old/model.safetensors learning_rate=0.001", True, 0.001),
+    ]
+    assert len(definition.sweeps[0].points) == 4
+
+
+def test_variants_get_the_same_data_unless_that_is_what_they_compare():
+    small_dataset()
+
+    def planned(text):
+        return plan_runs(parse_definition(f'data = "small"\nfolds = 1\nseeds = 1\nepochs = 1\n{text}', "mine"))
+
+    results = [execute_run(create_run(c)).result for c in planned('variants = ["handshape", "mlp-base"]')]
+    assert [(result["train_samples"], result["validation_samples"]) for result in results] == [(48, 24)] * 2
+    configs = planned('[[variant]]\npreset = "mlp-base"\nsweep = {refit = [false, true]}')
+    assert [config.recipe.refit for config in configs] == [False, True]
 
 
 def short_study(title="short", epochs=3, seeds=2, *extra):
@@ -152,9 +118,9 @@ def test_two_studies_at_once_share_their_runs_and_a_divergence_stops_nothing():
         plain, mixed = pool.map(
             lambda folder: run_study(folder, jobs=1), [short_study(), short_study("other", 3, 2, wild)]
         )
-    assert [run.state for run in mixed.runs] == ["finished"] * 4 + ["diverged"] * 2
-    assert (plain.runs, len(list_runs())) == (mixed.runs[:4], 6)
-    assert leaderboard(mixed, "signer")[-1]["diverged"] == 2
+    assert [run.state for run in mixed.runs] == ["finished", "finished", "diverged"] * 2
+    assert (plain.runs, len(list_runs())) == ([run for run in mixed.runs if run.test], 6)
+    assert (leaderboard(mixed, "signer")[-1]["diverged"], mixed.waiting) == (2, [])
 
 
 def test_a_killed_study_keeps_its_finished_runs_and_resumes(tmp_path, home):
@@ -192,12 +158,13 @@ def test_an_item_that_kills_its_worker_takes_no_other_with_it(ordered):
     assert dict(results) == {n: Crashed() if n == 3 else n * n for n in range(1, 8)}
 
 
-@pytest.fixture
-def cluster(tmp_path_factory):
-    """A Ray cluster of its own, on loopback, with usage reporting off."""
+@pytest.fixture(scope="module")
+def cluster():
+    """A Ray cluster of its own, on loopback, with usage reporting off. Its two GPUs need not exist."""
     code = (
         "import sys, ray;"
-        "head = ray.init(num_cpus=2, include_dashboard=False, object_store_memory=10**8, _node_ip_address='127.0.0.1');"
+        "head = ray.init(num_cpus=2, num_gpus=2, include_dashboard=False, object_store_memory=10**8,"
+        "_node_ip_address='127.0.0.1');"
         "print(head.address_info['gcs_address'], flush=True); sys.stdin.read()"
     )
     with subprocess.Popen(
@@ -208,6 +175,16 @@ def cluster(tmp_path_factory):
         env=os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},
     ) as head:
         yield head.stdout.readline().strip(), psutil.Process(head.pid)
+
+
+def test_ray_tasks_reserve_a_gpu_each_and_so_land_on_different_ones(cluster, tmp_path):
+    def seen(number):
+        (tmp_path / f"{number}.here").touch()
+        while len(list(tmp_path.glob("*.here"))) < 2:
+            time.sleep(0.05)
+        return os.environ["CUDA_VISIBLE_DEVICES"]
+
+    assert sorted(gpu for _, gpu in run_tasks(seen, [1, 2], ray_address=cluster[0], gpu_share=1)) == ["0", "1"]
 
 
 def test_ray_gives_the_local_results_and_a_killed_worker_loses_nothing(real, cluster, tmp_path, monkeypatch):

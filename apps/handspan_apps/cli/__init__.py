@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli import data, hosting, importing, reading, training
+from handspan_apps.cli import data, hosting, importing, reading, studies, training
 
 app = typer.Typer(
     help="Recognise fingerspelling and single signs, and train your own recognisers.",
@@ -25,7 +25,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "recognize": reading.recognize,
     "import": importing.import_,
     "train": training.train,
-    "study": training.study,
+    "study": studies.study,
+    "compare": studies.compare,
     "evaluate": training.evaluate,
     "list": data.list_,
     "publish": hosting.publish,

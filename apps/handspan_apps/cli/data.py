@@ -75,6 +75,7 @@ def list_(as_json: AsJson = False) -> None:
             "state": run.state,
             "split": run.config and run.config.split,
             "accuracy": (run.test or {}).get("accuracy"),
+            "top1": (run.test or {}).get("top1"),
             "tested_on": run.tested_on,
         }
         for run in list_runs()
@@ -97,18 +98,31 @@ def list_(as_json: AsJson = False) -> None:
 
 
 def pack(
-    name: Annotated[str, typer.Argument(help="A dataset, a run or a model.")],
+    name: Annotated[str, typer.Argument(help="A dataset, a run, a model or a study.")],
     out: Annotated[Path, typer.Argument(help="The zip file to write.")],
+    without_data: Annotated[bool, typer.Option("--without-data", help="Leave a study's dataset out.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Save a dataset, run or model as an archive."""
+    """Save a dataset, run, model or study as an archive."""
+    from handspan.datasets import dataset_names
     from handspan.sharing import archives
 
     if out.exists():
         raise HandspanError(f"{out} exists already; choose another name.")
     with tidy_on_termination():
-        archives.pack(archives.find_folder(name), out)
-    emit({"file": str(out)}) if as_json else print(f"Wrote {out}.")
+        data = None if name in dataset_names() else _pack_study(name, out, not without_data)
+        if data is None:
+            archives.pack(archives.find_folder(name), out)
+    extra = f", with the dataset {data}, which names its signers" if data else ""
+    emit({"file": str(out)}) if as_json else print(f"Wrote {out}{extra}.")
+
+
+def _pack_study(name: str, out: Path, with_data: bool) -> str | None:
+    """None if there is no such study."""
+    from handspan.sharing.study_archives import pack_study
+    from handspan.studies.records import find_study
+
+    return pack_study(study, out, with_data) if (study := find_study(name)) else None
 
 
 def unpack(
@@ -121,7 +135,7 @@ def unpack(
 
     with tidy_on_termination():
         folder = archives.unpack(archive, name)
-    kind = folder.parent.name.removesuffix("s")
+    kind = "study" if folder.parent.name == "studies" else folder.parent.name.removesuffix("s")
     emit({"type": kind, "name": folder.name}) if as_json else print(f"Loaded the {kind} {folder.name}.")
 
 

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, Jobs, Ray, emit, note, print_table, progress
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, emit, note, progress
 
 Split = StrEnum("Split", ["signer", "random", "official", "all"])
 _SPLIT_HELP = "By default signers are left out, if there are several."
@@ -63,7 +62,7 @@ def train(
         raise HandspanError(f"The run {run.state}: {run.message}")
     assert run.folder
     model = publishing.publish(run.folder, name).name if name else run.name
-    tested = run.test or dict.fromkeys(("accuracy", "mse", "loss", "macro_f1", "top5"))
+    tested = run.test or dict.fromkeys(("accuracy", "top1", "mse", "loss", "macro_f1", "top5"))
     if as_json:
         about = {
             "run": run.name,
@@ -122,8 +121,8 @@ def _print_scores(scores: dict[str, Any]) -> None:
         return
     print(
         f"Accuracy {scores['accuracy']:.1%} of {scores['samples']} samples (declined {scores['declined']:.1%}), "
-        f"top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, MSE {scores['mse']:.4f}, "
-        f"loss {scores['loss']:.3f}."
+        f"top-1 {scores['top1']:.1%}, top-5 {scores['top5']:.1%}, macro-F1 {scores['macro_f1']:.3f}, "
+        f"MSE {scores['mse']:.4f}, loss {scores['loss']:.3f}."
     )
     for title, table, figure in (("signers", "per_signer", "accuracy"), ("signs", "per_class", "recall")):
         weakest = sorted(scores[table].items(), key=lambda item: item[1][figure])[:8]
@@ -138,72 +137,3 @@ def _print_spelling_scores(scores: dict[str, Any]) -> None:
     )
     for mistake in scores["mistakes"][:5]:
         print(f"  {mistake['label']} was read as {mistake['read'] or 'nothing'}")
-
-
-def study(
-    study: Annotated[str, typer.Argument(help="letters, letters-controlled, words, or a TOML file.")],
-    data: Annotated[str | None, typer.Option(help="The dataset; asl-photos by default.")] = None,
-    split: Annotated[str | None, typer.Option(help=f"One, or several as in signer,random. {_SPLIT_HELP}")] = None,
-    folds: Annotated[int | None, typer.Option(min=1, help="Only the first N folds.")] = None,
-    seeds: Annotated[int | None, typer.Option(min=1, help="3 by default.")] = None,
-    epochs: Epochs = None,
-    keep: Annotated[Path | None, typer.Option(help="Also write the results, without weights, to this file.")] = None,
-    jobs: Jobs = None,
-    ray: Ray = None,
-    device: Device = "auto",
-    as_json: AsJson = False,
-) -> None:
-    """Train every variant on every fold and seed, and compare them. Repeat the command to resume it."""
-    from handspan.datasets import SPLITS
-    from handspan.studies import comparisons, definitions, planning, records, running
-
-    definition = definitions.find_definition(study)
-    given: dict[str, Any] = {"data": data, "split": split, "folds": folds, "seeds": seeds, "epochs": epochs}
-    plan = definition.plan.model_copy(update={name: value for name, value in given.items() if value})
-    folder = planning.create_study(replace(definition, plan=plan))
-    with progress("runs") as update:
-        result = running.run_study(folder, jobs=jobs, device=device, ray_address=ray, on_progress=update)
-    if keep:
-        records.keep_results(result, keep)
-    for part in result.splits:
-        rows, verdicts = comparisons.leaderboard(result, part), comparisons.judge(result, part)
-        if as_json:
-            for row in rows:
-                own = [v for v in verdicts if v[0].variants[:1] in ([row["name"]], [])]
-                emit(
-                    row
-                    | {
-                        "study": result.name,
-                        "claims": [{"claim": c.text, "verdict": v, "evidence": e} for c, v, e in own],
-                    }
-                )
-            continue
-        print(f"{result.title} on {result.dataset}, {SPLITS[part]}")
-        print_table(("variant", "runs", "accuracy", "95% interval", "MSE", "loss", "seconds"), [*map(_study_row, rows)])
-        for claim, verdict, evidence in verdicts:
-            print(f"  {verdict}: {claim.text}; {evidence}")
-    for run in result.runs:
-        if run.message:
-            note(f"{run.name} {run.state}: {run.message}")
-    if any(run.state not in ("finished", "diverged") for run in result.runs):
-        raise HandspanError("Some runs did not finish; repeat the command to try them again.")
-
-
-def _study_row(row: dict[str, Any]) -> list[object]:
-    def shown(figure: str, style: str) -> str:
-        return "-" if row[figure] is None else format(row[figure], style)
-
-    span = (
-        "{:.1%} to {:.1%}".format(*(min(1, max(0, x)) for x in row["accuracy_interval"]))
-        if row["accuracy_interval"]
-        else "-"
-    )
-    return [
-        row["name"],
-        row["runs"],
-        shown("accuracy", ".1%"),
-        span,
-        shown("mse", ".4f"),
-        shown("loss", ".3f"),
-        shown("seconds", ".1f"),
-    ]

@@ -72,7 +72,7 @@ def counted_runs(count: int) -> str:
 
 
 def describe_study(study: Study) -> str:
-    origin = study.name[-4:] if study.folder else "bundled"
+    origin = study.name[-4:] if study.folder else study.origin
     return f"{study.title} on {Path(study.dataset).name}, {counted_runs(len(study.runs))} ({origin})"
 
 

@@ -21,12 +21,14 @@ from handspan.datasets.store import FRAMES, INFO, SAMPLES
 from handspan.datasets.writer import writable_folder
 from handspan.errors import HandspanError
 from handspan.models.catalog import MODEL_FILES, find_model
-from handspan.models.config import WEIGHTS, read_config
+from handspan.models.config import CONFIG, RESULT, WEIGHTS, read_config
 from handspan.models.privacy import shareable_records
+from handspan.processes import owner_lock
 from handspan.scratch import new_file, scratch_folder
 from handspan.storage import FORMAT, move_over, read_json
+from handspan.training.runs import read_run
 
-_RUN_MARK = "run"
+STUDY_RESULTS, _RUN_MARK = "study-results.json", "run"
 _KNOWN = re.compile(
     "|".join([*map(re.escape, (INFO, SAMPLES, FRAMES, EDITS, _RUN_MARK, *MODEL_FILES)), r"pixels/[0-9a-f]+\.jpg"])
 )
@@ -88,19 +90,43 @@ def _without_paths(samples: bytes) -> bytes:
 
 
 def unpack(file: Path, name: str | None = None) -> Path:
-    """Returns the new folder in the workspace. Nothing that is already there is replaced."""
+    """Returns the new folder in the workspace. Nothing that is already there is replaced, but for a queued run."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            is_study = any(member.rpartition("/")[2] == STUDY_RESULTS for member in archive.namelist())
+        if not is_study:
+            return unpack_folder(file, name)
+        from handspan.sharing.study_archives import unpack_study  # it loads torch
+
+        return unpack_study(file, name)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, KeyError, TypeError) as error:
+        raise HandspanError(f"{file.name} is damaged, or is not an archive that Handspan made.") from error
+
+
+def unpack_folder(file: Path, name: str | None) -> Path:
     with scratch_folder(workspace.home()) as scratch:
         staged = scratch / "content"
-        try:
-            own_name = _extract(file, staged)
-            target = _place(staged, workspace.checked_name(name or own_name), is_renamed=bool(name))
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, KeyError, TypeError) as error:
-            raise HandspanError(f"{file.name} is damaged, or is not an archive that Handspan made.") from error
+        own_name = _extract(file, staged)
+        target = _place(staged, workspace.checked_name(name or own_name), own_name)
+        if target.parent == workspace.runs_folder() and _is_waiting_for(target, staged):
+            with owner_lock(target):
+                # The result last: it is what makes the run finished.
+                for part in sorted(staged.iterdir(), key=lambda part: part.name == RESULT):
+                    if part.name != CONFIG:
+                        move_over(part, target / part.name)
+            return target
         if target.exists():
             raise HandspanError(f"{target.name} is already in the workspace; load it under another name.")
         target.parent.mkdir(exist_ok=True)
         move_over(staged, target)
     return target
+
+
+def _is_waiting_for(folder: Path, finished: Path) -> bool:
+    """Whether this is the same run, not yet trained, and nothing is training it."""
+    if read_run(folder).state not in ("queued", "cancelled", "interrupted", "crashed"):
+        return False
+    return shareable_records(folder)[CONFIG] == shareable_records(finished)[CONFIG]
 
 
 def _extract(file: Path, staged: Path) -> str:
@@ -119,7 +145,7 @@ def _extract(file: Path, staged: Path) -> str:
     return Path(prefix).name or file.stem
 
 
-def _place(staged: Path, name: str, is_renamed: bool) -> Path:
+def _place(staged: Path, name: str, own_name: str) -> Path:
     """Where it belongs, once it is known to open."""
     if (staged / INFO).exists():
         (staged / SAMPLES).write_bytes(_without_paths((staged / SAMPLES).read_bytes()))
@@ -134,6 +160,7 @@ def _place(staged: Path, name: str, is_renamed: bool) -> Path:
 
     Model.load(staged)
     # Format 1 had no mark, and a run was known by its name.
-    is_run = (staged / _RUN_MARK).exists() or read_config(staged).is_run_name(name)
+    is_run = (staged / _RUN_MARK).exists() or read_config(staged).is_run_name(own_name)
     (staged / _RUN_MARK).unlink(missing_ok=True)
-    return workspace.runs_folder() / name if is_run and not is_renamed else free_place(name)
+    model = free_place(name)  # a model of that name would also hide a run
+    return workspace.runs_folder() / name if is_run else model

@@ -1,17 +1,25 @@
 """What a study compares and which claims it tests: the built-in ones, or a user's TOML file."""
 
+import math
 import tomllib
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import product
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
 from handspan.errors import HandspanError
 from handspan.labels import checked_label
+from handspan.models.config import WEIGHTS
 from handspan.networks import Recipe, add_family_file, preset, varied
 from handspan.networks.mlp import PUBLISHED
 from handspan.validation import Schema, validated
+
+MAX_VARIANTS = 500
+DATA_SETTINGS = ("refit", "validation_share")  # these decide which samples a run trains on
+
+Row = dict[str, Any]  # a [[variant]] table: a preset, changes to it, and perhaps a sweep
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,12 @@ class Claim:
     text: str
     test: Literal["beats", "collapses", "best", "slower", "time is not accuracy"]
     variants: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    points: dict[str, dict[str, Any]]  # for each of its variants, the values of the swept settings
 
 
 class Plan(Schema):
@@ -37,6 +51,8 @@ class Definition:
     variants: list[Recipe]
     claims: list[Claim] = field(default_factory=list)
     plan: Plan = field(default_factory=Plan)
+    sweeps: list[Sweep] = field(default_factory=list)
+    evens_data: bool = True  # false where the data settings are what is being compared
 
 
 def beats(winner: str, loser: str) -> Claim:
@@ -65,7 +81,7 @@ def _controlled(name: str) -> Recipe:
     return varied(preset(name), name=name.replace("mlp-", "adam-"), **same)
 
 
-_WITHOUT: dict[str, dict[str, Any]] = {
+_BILSTM_WITHOUT: dict[str, dict[str, Any]] = {
     "no-group-embedding": {"group_embedding": False},
     "no-face": {"face": False},
     "no-residuals": {"residuals": False},
@@ -76,16 +92,32 @@ _WITHOUT: dict[str, dict[str, Any]] = {
     "last-pooling": {"pooling": "last"},
 }
 
+_ENCODER_WITHOUT: dict[str, dict[str, Any]] = {
+    "no-handshape": {"handshape": False},
+    "no-place": {"place": False},
+    "no-other-hand": {"other_hand": False},
+    "no-time-blocks": {"blocks": 0},
+    "no-augmentation": {"augment": False},
+}
+
+
+def _ablation(title: str, whole: Recipe, without: dict[str, dict[str, Any]]) -> Definition:
+    variants = [whole, *(varied(whole, name=name, **change) for name, change in without.items())]
+    return Definition(title, variants, [beats(whole.name, name) for name in without])
+
+
 BUILT_IN = {
     definition.title: definition
     for definition in (
-        Definition("letters", [preset(name) for name in PUBLISHED], _letter_claims("mlp-")),
         Definition("letters-controlled", [_controlled(name) for name in PUBLISHED], _letter_claims("adam-")),
-        Definition(
-            "words",
-            [preset("bilstm"), *(varied(preset("bilstm"), name=name, **change) for name, change in _WITHOUT.items())],
-            [beats("bilstm", name) for name in _WITHOUT],
+        Definition("letters", [preset(name) for name in PUBLISHED], _letter_claims("mlp-")),
+        # The dictionary's encoder from scratch, with a batch and a schedule for a small vocabulary.
+        _ablation(
+            "encoder",
+            varied(preset("dictionary"), name="encoder", batch_size=64, epochs=25, shared_signs=False),
+            _ENCODER_WITHOUT,
         ),
+        _ablation("words", preset("bilstm"), _BILSTM_WITHOUT),
     )
 }
 
@@ -116,20 +148,59 @@ def parse_definition(text: str, title: str, folder: Path | None = None) -> Defin
             raise HandspanError("An uploaded study cannot load code; remove families, and serve with --family FILE.")
         add_family_file(folder / str(file))
     title = checked_label(str(content.pop("name", title)))
-    return compared_with_first(title, [_variant(row) for row in rows], validated(Plan, content))
+    return compared_with_first(title, rows, validated(Plan, content))
 
 
-def compared_with_first(title: str, variants: list[Recipe], plan: Plan) -> Definition:
+def compared_with_first(title: str, rows: list[Any], plan: Plan) -> Definition:
     """A user's study. Its first variant is the baseline that the others claim to beat."""
-    return Definition(title, variants, [beats(variant.name, variants[0].name) for variant in variants[1:]], plan)
+    variants: list[Recipe] = []
+    sweeps, named = [], set()
+    for row in rows:
+        changes = _lower_keys(row) if isinstance(row, dict) else {"preset": row}
+        swept = _swept(changes.pop("sweep", {}))
+        if "preset" not in changes | swept:
+            raise HandspanError('Each [[variant]] needs a preset to start from, as in preset = "mlp-base".')
+        if len(variants) + math.prod(map(len, swept.values())) > MAX_VARIANTS:
+            raise HandspanError(f"That is more than the limit of {MAX_VARIANTS} variants in a study.")
+        stem, points = str(changes.pop("name", "")), {}
+        for values in product(*swept.values()):
+            point = dict(zip(swept, values, strict=True))
+            variants.append(_variant(stem, changes, point))
+            points[variants[-1].name] = {name: _without_path(name, value) for name, value in point.items()}
+        if swept:
+            sweeps.append(Sweep(stem or str(changes.get("preset", "")), points))
+        named |= changes.keys() | swept.keys()
+    claims = [beats(variant.name, variants[0].name) for variant in variants[1:]]
+    return Definition(title, variants, claims, plan, sweeps, named.isdisjoint(DATA_SETTINGS))
 
 
-def _variant(row: Any) -> Recipe:
-    changes = _lower_keys(row) if isinstance(row, dict) else {"preset": row}
-    if "preset" not in changes:
-        raise HandspanError('Each [[variant]] needs a preset to start from, as in preset = "mlp-base".')
+def _swept(table: Any) -> dict[str, list[Any]]:
+    if not isinstance(table, dict) or not all(isinstance(values, list) and values for values in table.values()):
+        raise HandspanError("[variant.sweep] takes a list for each setting, as in learning_rate = [0.01, 0.001].")
+    return _lower_keys(table)
+
+
+def _variant(stem: str, changes: Row, point: Row) -> Recipe:
+    changes = changes | point
     recipe = preset(str(changes.pop("preset")))
-    return varied(recipe, **changes | {"name": checked_label(str(changes.get("name", recipe.name)))})
+    values = [f"{name}={shown(_without_path(name, value))}" for name, value in point.items() if name != "preset"]
+    stems = [stem, recipe.name] if "preset" in point else [stem or recipe.name]
+    return varied(recipe, **changes | {"name": checked_label(" ".join(filter(None, [*stems, *values])))})
+
+
+def _without_path(setting: str, value: Any) -> Any:
+    """A variant's name is shared with its results, and must not say where a file lay."""
+    parts = PureWindowsPath(value).parts if setting == "init" and isinstance(value, str) else ()
+    return "/".join(parts[-2:] if parts[-1] == WEIGHTS else parts[-1:]) if parts else value
+
+
+def shown(value: object) -> str:
+    """A setting's value, for people."""
+    if isinstance(value, list | tuple):
+        return "/".join(map(shown, value)) or "none"
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {shown(item)}" for name, item in value.items()) or "none"
+    return ("no", "yes")[value] if isinstance(value, bool) else "none" if value in ("", None) else str(value)
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -1,48 +1,110 @@
-"""A study as tables: its runs as CSV, and the settings in which its variants differ."""
+"""A table of results, and how it is written as LaTeX, Markdown and CSV. Its numbers stay numbers until then."""
 
 import csv
 import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from handspan.networks.recipes import flattened
-from handspan.studies.comparisons import FIGURES
-from handspan.studies.records import Study
+from handspan.studies.intervals import Interval
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
-def runs_csv(study: Study) -> bytes:
+class Column(NamedTuple):
+    title: str
+    style: str = ""  # for `format`; empty for text
+    scale: float = 1
+
+
+def percent(title: str) -> Column:
+    return Column(f"{title} (%)", ".1f", 100)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    caption: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Any]]  # of text, numbers, intervals and None
+
+    def texts(self) -> list[list[str]]:
+        return [[_text(cell, column) for cell, column in zip(row, self.columns, strict=True)] for row in self.rows]
+
+    def flat(self) -> list[tuple[Column, list[Any]]]:
+        """Its columns in their units, with two more for the ends of intervals, so that each can be sorted."""
+        flat = []
+        for index, column in enumerate(self.columns):
+            cells = [row[index] for row in self.rows]
+            flat.append((column, [cell.mean if isinstance(cell, Interval) else cell for cell in cells]))
+            spans = [cell if isinstance(cell, Interval) and cell.is_known else None for cell in cells]
+            for end in ("low", "high") if any(spans) else ():
+                flat.append((column._replace(title=f"95% {end}"), [span and getattr(span, end) for span in spans]))
+        return [(c, [x * c.scale if c.style and x is not None else x for x in cells]) for c, cells in flat]
+
+    def markdown(self) -> str:
+        header, *rows = (f"| {' | '.join(row)} |" for row in self._escaped(markdown_text))
+        rule = "|" + "|".join("---:" if column.style else "---" for column in self.columns) + "|"
+        return "\n".join([header, rule, *rows, "", markdown_text(self.caption), ""])
+
+    def latex(self) -> str:
+        header, *rows = ("    " + " & ".join(row) + r" \\" for row in self._escaped(latex_text, "$-$"))
+        alignment = "".join("r" if column.style else "l" for column in self.columns)
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs,adjustbox}",
+                r"\begin{table}",
+                r"  \centering",
+                rf"  \caption{{{latex_text(self.caption)}}}",
+                rf"  \label{{tab:{self.name}}}",
+                r"  \begin{adjustbox}{max width=\linewidth}",
+                rf"  \begin{{tabular}}{{{alignment}}}",
+                *(r"    \toprule", header, r"    \midrule", *rows, r"    \bottomrule"),
+                r"  \end{tabular}",
+                r"  \end{adjustbox}",
+                "\\end{table}\n",
+            ]
+        )
+
+    def csv(self) -> bytes:
+        columns, cells = zip(*self.flat(), strict=True)
+        rounded = ([float(f"{x:.6g}") if isinstance(x, float) else x for x in row] for row in zip(*cells, strict=True))
+        return csv_bytes([[column.title for column in columns], *rounded])
+
+    def _escaped(self, escape: Callable[[str], str], minus: str = "-") -> list[list[str]]:
+        rows = [
+            [text.replace("-", minus) if c.style else escape(text) for text, c in zip(row, self.columns, strict=True)]
+            for row in self.texts()
+        ]
+        return [[escape(column.title) for column in self.columns], *rows]
+
+
+def _text(cell: Any, column: Column) -> str:
+    if cell is None or not column.style:
+        return "" if cell is None else str(cell)
+    if not isinstance(cell, Interval):
+        return format(cell * column.scale, column.style)
+    mean, low, high = (_text(x, column) for x in cell)
+    return f"{mean} ({low} to {high})" if cell.is_known else mean
+
+
+def latex_text(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX)).replace("--", "-{}-")
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~$&#!])", r"\\\1", text)
+
+
+def csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["variant", "split", "fold", "seed", "state", *FIGURES, "run"])
-    for run in study.runs:
-        if config := run.config:
-            figures = [(run.test or {}).get(figure, run.result.get(figure)) for figure in FIGURES]
-            writer.writerow(
-                [
-                    _as_text(config.recipe.name),
-                    config.split,
-                    config.fold,
-                    config.seed,
-                    run.state,
-                    *figures,
-                    _as_text(run.name),
-                ]
-            )
+    csv.writer(text).writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads Arabic
 
 
-def _as_text(name: str) -> str:
+def _as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
-
-
-def differing_settings(study: Study) -> list[dict[str, str]]:
-    recipes = {run.config.recipe.name: flattened(run.config.recipe) for run in study.runs if run.config}
-    names = dict.fromkeys(name for settings in recipes.values() for name in settings)
-    rows = [{name: _shown(settings.get(name, "")) for name in names} for settings in recipes.values()]
-    differing = [name for name in names if name == "name" or len({row[name] for row in rows}) > 1]
-    return [{name: row[name] for name in differing} for row in rows]
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return ", ".join(map(_shown, value))
-    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

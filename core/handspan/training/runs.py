@@ -115,7 +115,7 @@ def read_run(folder: Path) -> Run:
         return Run(folder.name, "damaged", message=message, folder=folder)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def _finished_run(folder: Path, modified: int) -> Run:
     result = read_json(folder / RESULT)
     return Run(folder.name, "finished", read_config(folder), result.pop("history"), result, 1, folder=folder)

@@ -1,122 +1,203 @@
-import math
-from dataclasses import replace
-from typing import Any
+import io
+import zipfile
+from pathlib import Path
 
 import streamlit as st
 
-from handspan.datasets import SPLITS
-from handspan.studies.comparisons import judge, leaderboard
+from handspan.studies import reports
+from handspan.studies.comparisons import Comparison, comparisons_of
 from handspan.studies.records import Study
-from handspan.studies.tables import differing_settings, runs_csv
-from handspan_apps.dashboard import charts
-from handspan_apps.dashboard.widgets import choose, describe_study, literal, visible_studies
+from handspan.studies.selections import by_variant, study_of, with_other_splits
+from handspan.studies.tables import latex_text, markdown_text
+from handspan.training.runs import Run, list_runs
+from handspan_apps.dashboard import charts, query
+from handspan_apps.dashboard.views import progress, publishing
+from handspan_apps.dashboard.views.inspect import describe_run, run_key
+from handspan_apps.dashboard.widgets import counted_runs, describe_study, is_owner, literal, visible_studies
+from handspan_apps.figures import of_studies
 
-_FIGURES = {"accuracy": "Accuracy", "loss": "Loss", "mse": "MSE"}
-_BADGES = {"holds": "green", "reversed": "red", "not distinguishable": "gray"}
+_CHOSEN = "chosen"
+_CURVES = {"accuracy": "Top-1", "loss": "Loss", "mse": "MSE"}
+_BADGES = {"holds": "green", "overstated": "orange", "reversed": "red", "not distinguishable": "gray"}
 
 
 def show() -> None:
     st.title("Compare")
-    studies = [study for study in visible_studies() if any(run.state == "finished" for run in study.runs)]
-    study = choose("Study", {study.name: study for study in studies}, describe_study, "study")
+    studies = [study for study in visible_studies() if not study.publish_as]
+    options: dict[str, Study | None] = {study.name: study for study in studies if study.finished}
+    options[_CHOSEN] = None
+    name = query.choose_linked("Study", {name: name for name in options}, lambda x: _describe(options[x]), "study")
+    if not (study := name and (options[name] or _chosen_runs(studies))):
+        return
     if study.state != "finished":
-        st.info(f"This study is {study.state}, with {study.done:.0%} done. What follows is from its finished runs.")
-    widened = _with_other_splits(study, studies)
-    boards = {split: leaderboard(widened, split) for split in sorted(widened.splits)}
-    if tested := {
-        split: scored for split, rows in boards.items() if (scored := [r for r in rows if r["accuracy"] is not None])
-    }:
-        st.subheader("Does it hold for a new signer?")
-        charts.headline(dict(sorted(tested.items(), key=lambda item: item[0] != "signer")))
-        st.caption(
-            "Means with 95% intervals, which are wide when there are few signers. "
-            "A random split tests on the people that a model was trained on, so it flatters."
-            + (
-                ""
-                if {"signer", "random"} <= tested.keys()
-                else " Run this study on both splits to see them side by side."
-            )
-        )
-    else:
-        st.info("These runs were trained on everything, so they have no test score. Use them from the Inspect page.")
-    split = st.radio("Details for", study.splits, format_func=lambda split: SPLITS[split].capitalize(), horizontal=True)
+        st.info(f"This study is {study.state}: {progress.counted(study)}. What follows is from those.")
+        progress.resume_button(study)
+    widened = study if study.origin == "chosen" else with_other_splits(study, studies)
+    comparison, comparisons, baseline = _choices(widened)
+    if not comparison.scores:
+        st.info("These runs were trained on everything, so they have no test score.")
+    for caution in comparison.cautions:
+        st.warning(literal(caution))
+    _differences(comparison, baseline)
     st.subheader("Leaderboard")
-    st.dataframe([*map(_table_row, boards[split])], hide_index=True)
-    st.download_button(
-        "Download every run as CSV", lambda: runs_csv(study), f"{study.name}.csv", "text/csv", on_click="ignore"
-    )
-    if study.claims and split in tested:
-        _claims(study, split)
-    _curves(study, split)
-    if split in tested:
-        st.subheader("Accuracy against time")
-        charts.accuracy_against_time(tested[split], study.variants)
-    if len(study.variants) > 1:
-        st.subheader("How the variants differ")
-        st.dataframe(differing_settings(study), hide_index=True)
+    charts.show_table(reports.leaderboard_table(comparison))
+    if comparison.scores:
+        _sweeps(comparison)
+        _claims(comparison)
+        _splits([other for other in comparisons if other.scores])
+    st.subheader("Details")
+    _details(comparison)
+    _for_a_paper(study, comparisons, baseline)
+    if is_owner() and study.origin != "chosen":
+        publishing.offer_best(study)
 
 
-def _with_other_splits(study: Study, studies: list[Study]) -> Study:
-    """With the runs of the same variants on the same data that other studies made on other splits."""
-    own = {run.config.recipe.name: run.config for run in study.runs if run.config}
-    splits = study.splits
-    extra = {
-        run.name: run
-        for other in studies
-        for run in other.runs
-        if (config := run.config)
-        and config.split not in splits
-        and (twin := own.get(config.recipe.name))
-        and (twin.recipe, twin.dataset_fingerprint) == (config.recipe, config.dataset_fingerprint)
-    }
-    return replace(study, runs=[*study.runs, *extra.values()])
+def _describe(study: Study | None) -> str:
+    return describe_study(study) if study else "Any runs that I choose, across studies"
 
 
-def _table_row(row: dict[str, Any]) -> dict[str, Any]:
-    def shown(figure: str, style: str, with_interval: bool = False) -> str:
-        if row[figure] is None:
-            return ""
-        span = row[f"{figure}_interval"] if with_interval else None
-        most = 1 if figure == "accuracy" else math.inf
-        return format(row[figure], style) + (
-            f" ({max(0, span[0]):{style}}–{min(most, span[1]):{style}})" if span else ""
-        )
-
-    failures = "".join(f", {row[state]} {state}" for state in ("diverged", "crashed") if row[state])
-    cells = {
-        "Variant": row["name"],
-        "Accuracy": shown("accuracy", ".1%", True),
-        "MSE": shown("mse", ".4f", True),
-        "Loss": shown("loss", ".2f", True),
-        "Macro-F1": shown("macro_f1", ".3f"),
-        "Parameters": shown("parameters", ","),
-        "Time (s)": shown("seconds", ".1f"),
-        "Runs": f"{row['runs']}{failures}",
-    }
-    if row["published_accuracy"]:
-        cells["Published"] = "{:.2%} in {}m{:02}".format(
-            row["published_accuracy"], *divmod(row["published_seconds"], 60)
-        )
-    return cells
+def _chosen_runs(studies: list[Study]) -> Study | None:
+    every = [*(list_runs() if is_owner() else []), *(run for study in studies for run in study.runs)]
+    runs = {run_key(run): run for run in every if run.state == "finished"}
+    variants = {min(map(run_key, group)): group for group in by_variant(runs.values())}
+    picked: list[Run] = []
+    for title, parameter, groups in (
+        ("Variants, with all their runs", "variant", variants),
+        ("Single runs", "run", {name: [run] for name, run in runs.items()}),
+    ):
+        key, asked = f"chosen-{parameter}", st.query_params.get_all(parameter)
+        if missing := [name for name in asked if name not in groups]:
+            st.warning(literal(f"There is no run called {missing[0]} here."))
+        st.session_state.setdefault(key, [name for name in asked if name in groups])
+        titles = {name: _describe_runs(group) for name, group in groups.items()}
+        names = st.multiselect(title, list(groups), format_func=titles.__getitem__, key=key)
+        query.remember(parameter, *names)
+        picked += [run for name in names for run in groups[name]]
+    return study_of(picked) if picked else None
 
 
-def _claims(study: Study, split: str) -> None:
-    st.subheader("Claims")
-    rows = [
-        f"| :{_BADGES[verdict]}-badge[{verdict}] | {literal(claim.text)} | {literal(evidence)} |"
-        for claim, verdict, evidence in judge(study, split)
-    ]
-    st.markdown("\n".join(["| Verdict | Claim | Evidence (95% interval) |", "|---|---|---|", *rows]))
+def _describe_runs(runs: list[Run]) -> str:
+    if len(runs) == 1 or not (config := runs[0].config):
+        return describe_run(runs[0])
+    about = f"{config.recipe.name} on {Path(config.dataset).name}, {config.recipe.epochs} epochs"
+    return f"{about}: {counted_runs(len(runs))} ({min(run.name for run in runs)[-4:]})"
+
+
+def _choices(study: Study) -> tuple[Comparison, list[Comparison], str]:
+    """The comparison to show, those on every split, and the baseline."""
+    columns = st.columns(3)
+    comparisons = comparisons_of(study)
+    tested = [comparison for comparison in comparisons if comparison.scores]
+    scores = [score for score in (tested[0].scores if tested else []) if all(score in c.scores for c in tested)]
+    if scores:
+        titles = {reports.score_title(score, tested[0].is_spelling): score for score in scores}
+        note = "Accuracy counts a declined sign as wrong. Top-1 does not, as in most published tables."
+        score = titles[columns[1].selectbox("Score", list(titles), help=note)]
+        comparisons = [c if c.score == score else Comparison(study, c.split, score) for c in comparisons]
+    splits = {reports.whom_tested(comparison).capitalize(): comparison for comparison in comparisons}
+    comparison = splits[columns[0].selectbox("Tested on", list(splits))]
+    baseline = columns[2].selectbox("Baseline", list(comparison.runs), disabled=len(comparison.runs) < 2)
+    return comparison, comparisons, baseline
+
+
+def _differences(comparison: Comparison, baseline: str) -> None:
+    if not (findings := reports.findings(comparison, baseline)):
+        return
+    st.subheader("Which differences are real?")
+    st.markdown("  \n".join(f"**{literal(lead)}:** {literal(names)}" for lead, names in findings))
+    if len(comparison.shared) == 1:
+        st.caption("One run of each says nothing of what another seed would do. Add folds or seeds to get intervals.")
+    charts.show_figure(of_studies.differences(comparison, baseline))
+    with st.expander("The differences as a table"):
+        charts.show_table(reports.differences_table(comparison, baseline))
+
+
+def _sweeps(comparison: Comparison) -> None:
+    if figures := of_studies.sweep_figures(comparison):
+        st.subheader("Score against setting")
+        columns = st.columns(min(2, len(figures)))
+        for index, figure in enumerate(figures):
+            with columns[index % 2]:
+                charts.show_figure(figure)
+
+
+def _claims(comparison: Comparison) -> None:
+    if (table := reports.claims_table(comparison)).rows:
+        st.subheader("Claims")
+        rows = [
+            f"| :{_BADGES[verdict]}-badge[{verdict}] | {literal(claim)} | {literal(evidence)} |"
+            for verdict, claim, evidence in table.rows
+        ]
+        st.markdown("\n".join(["| Verdict | Claim | Evidence |", "|---|---|---|", *rows]))
+        charts.table_downloads(table)
+
+
+def _splits(comparisons: list[Comparison]) -> None:
+    first = comparisons[0]
+    on_strangers = (first.split, first.tested_on) == ("signer", "unseen signers")
+    st.subheader("Does it hold for a new signer?" if on_strangers else f"Tested on {reports.whom_tested(first)}")
+    charts.show_figure(of_studies.scores_by_split(comparisons))
     st.caption(
-        "Differences are paired by fold and seed. With several folds the interval is over folds; with one, over seeds."
+        "Signers differ far more than variants do, so these intervals are wider than those of paired differences. "
+        "A random split tests on the people that a model was trained on, so it flatters."
+        if on_strangers
+        else "To learn how it does for a stranger, use the signer split, with people whom no starting model has seen."
     )
 
 
 @st.fragment
-def _curves(study: Study, split: str) -> None:
-    st.subheader("Curves")
-    figure = st.radio(
-        "Figure", list(_FIGURES), format_func=_FIGURES.__getitem__, horizontal=True, label_visibility="collapsed"
-    )
-    charts.curves({variant: study.runs_of(variant, split) for variant in study.variants}, figure, "curves")
-    st.caption("A line is the mean over seeds and folds, and its band their range. Click a name to hide it.")
+def _details(comparison: Comparison) -> None:
+    parts = ["By signer", "By sign", "Curves", "Time"] if comparison.scores else ["Curves"]
+    parts += ["Settings"] * (len(comparison.study.variants) > 1)
+    part = st.segmented_control("Detail", parts, default=parts[0], required=True, label_visibility="collapsed")
+    if part == "By signer":
+        charts.show_table(reports.signers_table(comparison))
+    elif part == "By sign":
+        charts.show_table(reports.signs_table(comparison))
+    elif part == "Time":
+        charts.show_figure(of_studies.score_against_time(comparison))
+    elif part == "Settings":
+        charts.show_table(reports.settings_table(comparison.study))
+    else:
+        figures = [name for name in _CURVES if any(name in run.history for run in comparison.counted)]
+        figure = st.radio("Figure", figures, format_func=_CURVES.__getitem__, horizontal=True) or "loss"
+        curves = charts.chosen_curves(comparison.planned, figure, f"curves-{comparison.study.name}")
+        if curves.traces:
+            charts.show_figure(curves)
+        st.caption("A line is the mean over seeds and folds, and its band their range.")
+
+
+def _for_a_paper(study: Study, comparisons: list[Comparison], baseline: str) -> None:
+    def everything() -> io.BytesIO:
+        from handspan_apps.paper import paper_files
+
+        with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in paper_files(comparisons, baseline):
+                archive.writestr(name, data)
+        return content
+
+    def packed() -> io.BytesIO:
+        from handspan.sharing.study_archives import pack_study
+
+        pack_study(study, content := io.BytesIO(), with_data)
+        return content
+
+    st.subheader("Methods")
+    methods = reports.methods(comparisons)
+    st.write(literal(methods))
+    texts = {"LaTeX": ("tex", lambda: latex_text(methods)), "Markdown": ("md", lambda: markdown_text(methods))}
+    charts.downloads("methods", "methods", texts)  # type: ignore[arg-type]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button("Download every table and figure", everything, f"{study.name}-paper.zip", on_click="ignore")
+        st.download_button(
+            "Download every run as CSV",
+            lambda: reports.runs_csv(comparisons[0].study),
+            f"{study.name}.csv",
+            on_click="ignore",
+        )
+        if study.origin != "chosen":
+            place = st.container(width="content")
+            with_data = study.origin != "bundled" and st.checkbox("with its dataset, which names the signers", True)
+            place.download_button("Pack this study", packed, f"{study.name}.zip", on_click="ignore")
+    if is_owner() and study.origin == "loaded":
+        progress.repeat_button(study)

@@ -3,122 +3,195 @@ from typing import Any
 
 import streamlit as st
 
-from handspan.datasets import SPLITS, TESTED_ON, Dataset, open_dataset
+from handspan.datasets import TESTED_ON, Dataset
 from handspan.errors import HandspanError
 from handspan.landmarks.activity import signing_part
-from handspan.studies.records import bundled_studies
+from handspan.models.config import RunConfig
+from handspan.studies.comparisons import ERROR_RATE
+from handspan.studies.reports import score_title
+from handspan.studies.tables import Column, Table, percent
 from handspan.training.runs import Run, list_runs
-from handspan_apps.dashboard import charts
-from handspan_apps.dashboard.widgets import archive_button, choose, gallery, is_owner, isolated, literal, skeleton_html
+from handspan_apps import figures
+from handspan_apps.dashboard import charts, query
+from handspan_apps.dashboard.views import publishing
+from handspan_apps.dashboard.widgets import (
+    archive_button,
+    gallery,
+    is_owner,
+    isolated,
+    literal,
+    skeleton_html,
+    visible_studies,
+)
+from handspan_apps.figures import of_runs, of_studies
+
+_SIGN_FIGURES = {
+    "accuracy": "Accuracy",
+    "top1": "Top-1",
+    "top5": "Top-5",
+    "macro_f1": "Macro-F1",
+    "declined": "Declined",
+}
+_SPELLING_FIGURES = {ERROR_RATE: "Character errors", "exact": "Exact words"}
+_SPELLING_COUNTS = {"substitutions": "Letters misread", "deletions": "Letters missed", "insertions": "Letters added"}
+_MOST_CONFUSIONS = 200
 
 
 def show() -> None:
     st.title("Inspect")
-    runs = {f"bundled-{run.name}": run for study in bundled_studies() for run in study.runs}
-    if is_owner():
-        runs = {run.name: run for run in list_runs() if run.state != "queued"} | runs
-    run = choose("Run", runs, _describe, "run")
+    kept = [run for study in visible_studies() if not study.folder for run in study.runs]
+    runs = {run_key(run): run for run in [*(list_runs() if is_owner() else []), *kept]}
+    asked = st.query_params.get("run")
+    started = {name: run for name, run in runs.items() if run.state != "queued" or name == asked}
+    if not (run := query.choose_linked("Run", started, describe_run, "run")):
+        return
     if run.state != "finished" or not run.config:
         st.warning(literal(f"This run is {run.state}. {run.message}"))
-        charts.curves({run.name: [run]}, "loss", "curves")
+        if run.history.get("loss"):
+            charts.show_figure(of_studies.curves({run.name: [run]}, "loss"))
         return
-    st.caption(
-        literal(
-            f"{run.name}. Split: {SPLITS[run.config.split]}. {run.result['parameters']:,} parameters, "
-            f"trained in {run.result['seconds']:.0f} s."
-        )
-    )
-    if run.folder:
-        from handspan_apps.dashboard.views import publishing
-
-        publishing.offer(run)
-        archive_button("Download this run", run.folder)
-    else:
-        st.caption("Bundled results have no weights. Train the same variant to use it in the demo.")
-    dataset = _dataset_of(run)
+    _about(run, run.config)
+    dataset = _dataset_of(run.config)
     if run.test:
-        st.markdown(f"Tested on {TESTED_ON[run.tested_on or '']}.")
-        _scores(run.test, dataset)
+        _scores(run, run.test)
+        _mistakes(run.test["mistakes"], dataset)
     else:
         st.info("This run was trained on everything, so it has no test to show.")
     left, right = st.columns(2)
     with left:
         st.subheader("Weights")
-        charts.weight_sizes(run.result["weights"])
+        charts.show_figure(of_runs.weight_sizes(run.result["weights"]))
         st.caption("L1 and L2 push a layer to the left. Far to the left, it no longer passes anything on.")
-    if run.test:
+    if run.test and "reliability" in run.test:
         with right:
             st.subheader("Calibration")
-            charts.reliability(run.test["reliability"])
+            charts.show_figure(of_runs.reliability(run.test["reliability"]))
             st.caption(
                 "Below the dotted line it is too sure of itself. Above it is usual: confidence allows for unknown "
                 f"signs, and this test has none. Expected calibration error: {run.test['calibration_error']:.1%}."
             )
     if run.folder and dataset:
-        _attention(run.folder, dataset)
+        _attention(run.folder, run.config, dataset)
     st.subheader("Curves")
-    charts.curves({run.config.recipe.name: [run]}, "accuracy", "curves")
+    charts.show_figure(of_studies.curves({run.config.recipe.name: [run]}, "accuracy"))
+    if is_owner():
+        publishing.show_models()
 
 
-def _describe(run: Run) -> str:
+def run_key(run: Run) -> str:
+    """Kept results may share a name with a run that was trained here."""
+    return run.name if run.folder else f"bundled-{run.name}"
+
+
+def describe_run(run: Run) -> str:
     if not (config := run.config):
         return f"{run.name} ({run.state})"
-    outcome = f"{run.test['accuracy']:.1%} on {run.tested_on}" if run.test else run.state
-    origin = run.name[-4:] if run.folder else "bundled"
+    outcome: str = run.state
+    if test := run.test:
+        score = f"{test[ERROR_RATE]:.1%} character errors" if ERROR_RATE in test else f"{test['accuracy']:.1%}"
+        outcome = f"{score} on {run.tested_on}"
     return (
         f"{config.recipe.name} on {Path(config.dataset).name}, {config.split} fold {config.fold}, seed {config.seed}: "
-        f"{outcome} ({origin})"
+        f"{outcome} ({run.name[-8:]}{'' if run.folder else ', no weights'})"
     )
 
 
-def _dataset_of(run: Run) -> Dataset | None:
-    assert run.config
+def _about(run: Run, config: RunConfig) -> None:
+    result, recipe = run.result, config.recipe
+    start = f", starting from {Path(recipe.init).name}{' (frozen)' * recipe.freeze}" if recipe.init else ""
+    st.caption(
+        literal(
+            f"{run.name}: {result['parameters']:,} parameters, trained on {result['train_samples']:,} samples "
+            f"in {result['seconds']:.0f} s{start}.{' For non-commercial use only.' * bool(config.terms)}"
+        )
+    )
+    if run.folder:
+        publishing.offer(run)
+        archive_button("Download this run", run.folder)
+    else:
+        st.caption("These results have no weights. Train the same variant to use it in the demo.")
+
+
+def _dataset_of(config: RunConfig) -> Dataset | None:
     try:
-        return run.config.open_dataset() if run.folder else open_dataset(run.config.dataset)
+        return config.open_dataset()
     except HandspanError:
         return None
 
 
-def _scores(scores: dict[str, Any], dataset: Dataset | None) -> None:
-    figures = {"accuracy": "Accuracy", "top5": "Top-5", "macro_f1": "Macro-F1", "declined": "Declined"}
-    for column, (figure, title) in zip(st.columns(len(figures)), figures.items(), strict=True):
-        column.metric(title, f"{scores[figure]:.1%}")
-    st.subheader("Confusion")
-    charts.confusion(scores)
-    if len(scores["per_class"]) > charts.MOST_MATRIX_SIGNS:
-        st.caption(f"Only the {charts.MOST_MATRIX_SIGNS} signs that are read worst.")
-    left, right = st.columns([2, 1])
+def _scores(run: Run, scores: dict[str, Any]) -> None:
+    is_spelling = ERROR_RATE in scores
+    st.markdown(f"Tested on {TESTED_ON[run.tested_on or '']}: {scores['samples']:,} samples.")
+    shares = _SPELLING_FIGURES if is_spelling else _SIGN_FIGURES
+    shown = {title: f"{scores[name]:.1%}" for name, title in shares.items() if name in scores}
+    shown |= {title: f"{scores[name]:,}" for name, title in _SPELLING_COUNTS.items() if name in scores}
+    for column, (title, value) in zip(st.columns(len(shown)), shown.items(), strict=True):
+        column.metric(title, value)
+    st.subheader("Letter confusions" if is_spelling else "Confusion")
+    if len(scores["per_class"]) > of_runs.MOST_MATRIX_SIGNS:
+        st.caption(f"The {of_runs.MOST_MATRIX_SIGNS} signs with the most mistakes, and their usual readings.")
+    charts.show_figure(of_runs.confusion(scores))
+    about = f"{run.name}; tested on {run.tested_on}."
+    left, right = st.columns(2)
     with left:
-        charts.bars({label: row["recall"] for label, row in scores["per_class"].items()}, "Recall by sign")
+        st.subheader("By letter" if is_spelling else "By sign")
+        charts.show_table(_signs_table(scores, about), caption=False)
     with right:
-        charts.bars({signer: row["accuracy"] for signer, row in scores["per_signer"].items()}, "Recall by signer")
+        st.subheader("Commonest confusions")
+        charts.show_table(_confusions_table(scores, about), caption=False)
+    if len(scores["per_signer"]) > 1:
+        score = ERROR_RATE if is_spelling else "accuracy"
+        by_signer = {signer: row[score] for signer, row in scores["per_signer"].items()}
+        charts.show_figure(figures.bars("signers", by_signer, f"{score_title(score)} by signer"))
+
+
+def _signs_table(scores: dict[str, Any], about: str) -> Table:
+    """The weakest first."""
+    rows = sorted(scores["per_class"].items(), key=lambda item: item[1]["recall"])
+    columns = {"recall": percent("Accuracy"), "top1": percent("Top-1"), "precision": percent("Precision")}
+    columns = {name: column for name, column in columns.items() if rows and name in rows[0][1]}
+    columns["samples"] = Column("Samples", ".0f")
+    cells = [[label, *(row[name] for name in columns)] for label, row in rows]
+    return Table("signs", f"Each sign of {about}", [Column("Sign"), *columns.values()], cells)
+
+
+def _confusions_table(scores: dict[str, Any], about: str) -> Table:
+    shown, read_as = of_runs.confusion_names(scores)
+    wrong = sorted((row for row in scores["confusion"] if row[0] != row[1]), key=lambda row: -row[2])
+    cells = [[shown[true], read_as[read], count] for true, read, count in wrong[:_MOST_CONFUSIONS]]
+    columns = [Column("Shown"), Column("Read as"), Column("Times", ".0f")]
+    return Table("confusions", f"The commonest confusions of {about}", columns, cells)
+
+
+def _mistakes(mistakes: list[dict[str, Any]], dataset: Dataset | None) -> None:
     st.subheader("Most confident mistakes")
-    if not scores["mistakes"] or not dataset:
-        st.write("The dataset is no longer here, so they cannot be drawn." if scores["mistakes"] else "None.")
-        return
-    gallery(
-        [
-            skeleton_html(
-                dataset.landmarks(dataset.by_id[m["sample"]]),
-                f"{isolated(m['label'])} read as {isolated(m['read'])}, {m['confidence']:.0%}",
-            )
-            for m in scores["mistakes"]
-        ]
-    )
+    captions = [
+        f"{isolated(m['label'])} read as {isolated(m['read'] or 'nothing')}, {m['confidence']:.0%}" for m in mistakes
+    ]
+    if not mistakes:
+        st.write("None.")
+    elif not dataset:
+        st.html("<p>" + "; ".join(captions) + ".</p>")
+        st.caption("The dataset is not here, so they cannot be drawn.")
+    else:
+        samples = [dataset.by_id[mistake["sample"]] for mistake in mistakes]
+        gallery([skeleton_html(dataset.landmarks(s), caption) for s, caption in zip(samples, captions, strict=True)])
 
 
 @st.fragment
-def _attention(folder: Path, dataset: Dataset) -> None:
+def _attention(folder: Path, config: RunConfig, dataset: Dataset) -> None:
     import torch
 
-    from handspan.models.config import read_config
     from handspan.models.inputs import sample_input
     from handspan.models.model import Model
     from handspan.networks import family
     from handspan.networks.parts import Attending
 
-    config = read_config(folder)
-    if not issubclass(family(config.recipe.family, config.family_origin), Attending):
+    try:
+        if not issubclass(family(config.recipe.family, config.family_origin), Attending):
+            return
+    except HandspanError as error:
+        st.info(literal(str(error)))
         return
     st.subheader("Attention over time")
     label = st.selectbox("Sign", dataset.labels)
@@ -135,4 +208,4 @@ def _attention(folder: Path, dataset: Dataset) -> None:
     left, right = st.columns([1, 3])
     left.html(skeleton_html(sign))
     with right:
-        charts.attention(weights[0].tolist(), float(sign.times[-1] - sign.times[0]))
+        charts.show_figure(of_runs.attention(weights[0].tolist(), float(sign.times[-1] - sign.times[0])))

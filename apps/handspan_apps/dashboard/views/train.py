@@ -1,57 +1,71 @@
 from dataclasses import replace
+from pathlib import Path
 
 import streamlit as st
 
 from handspan.datasets import SPLITS, Dataset, dataset_names, default_split, fold_count, open_dataset
 from handspan.errors import HandspanError
-from handspan.models.config import RunConfig
-from handspan.networks import DEFAULT_PRESETS, Recipe, preset, presets
-from handspan.studies.definitions import BUILT_IN, Definition, Plan, compared_with_first, parse_definition
-from handspan.studies.planning import create_study, estimate_seconds, plan_runs
-from handspan.studies.records import Study, list_studies, read_study
-from handspan.studies.running import cancel_study, start_study
-from handspan.workers import core_count
-from handspan_apps.dashboard import charts
-from handspan_apps.dashboard.views import publishing, variant_form
-from handspan_apps.dashboard.widgets import choose, counted_runs, describe_study, duration, errors_shown, literal
-from handspan_apps.demo.gpu import IS_ZERO_GPU
+from handspan.studies import suggestions
+from handspan.studies.definitions import BUILT_IN, Definition, Plan, Row, compared_with_first, parse_definition
+from handspan.studies.estimates import estimate_seconds
+from handspan.studies.own_variants import forget_variant, own_variants, save_variant
+from handspan.studies.planning import create_study, plan_runs
+from handspan.studies.records import list_studies
+from handspan.studies.running import start_study
+from handspan_apps.dashboard import query
+from handspan_apps.dashboard.views import progress, publishing, variant_form
+from handspan_apps.dashboard.widgets import counted_runs, duration, errors_shown, literal
 
 _OWN, _FILE = "My own choice of variants", "From a TOML file"
 _BOTH = "signer,random"
-_SPLIT_NAMES = {_BOTH: "Unseen signers and a random split"} | {
-    split: text.capitalize() for split, text in SPLITS.items()
+_SPLIT_NAMES = {_BOTH: "By signer, and also at random", "signer": "By signer"} | {
+    split: text.capitalize() for split, text in SPLITS.items() if split != "signer"
 }
+_MOST_SEEDS, _MOST_EPOCHS = 50, 100_000
 
 
 def show() -> None:
     st.title("Train")
-    studies, _ = list_studies()
-    for study in [study for study in studies[1:] if study.state in ("running", "interrupted")][:4] + studies[:1]:
-        with st.container(border=True):
-            st.fragment(_progress, run_every=1.5 if study.state == "running" else None)(study, study.state == "running")
+    progress.show(list_studies()[0])
     st.subheader("New study")
-    dataset = open_dataset(choose("Dataset", {name: name for name in dataset_names()}, str, "dataset"))
+    with errors_shown():
+        _new_study()
+    publishing.show_models()
+
+
+def _new_study() -> None:
+    if not (name := query.choose_linked("Dataset", {name: name for name in dataset_names()}, str, "dataset")):
+        return
+    dataset = open_dataset(name)
     if not (definition := _definition(dataset)):
         return
-    configs = plan_runs(definition)
-    seconds = _estimate(tuple(config.name for config in configs), configs)
-    runs = counted_runs(len(configs))
-    st.info(
-        f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all of them finished already."
-    )
+    count, seconds, notes = _preview(repr(definition), dataset.fingerprint, definition)
+    runs = counted_runs(count)
+    st.info(f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all finished already.")
+    for note in notes:
+        st.caption(literal(note))
     if st.button("Start", type="primary"):
         with st.spinner("Starting"):
             start_study(create_study(definition))
+        _preview.clear()
         st.rerun()
 
 
 @st.cache_data(ttl=30, show_spinner="Timing a few steps")
-def _estimate(names: tuple[str, ...], _configs: list[RunConfig]) -> float:
-    return estimate_seconds(_configs, core_count(), "cpu" if IS_ZERO_GPU else "auto")
+def _preview(key: str, fingerprint: str, _definition: Definition) -> tuple[int, float, list[str]]:
+    configs = plan_runs(_definition)
+    notes = []
+    if len(_definition.variants) > 1 and len({(config.fold, config.seed) for config in configs}) < 3:
+        notes.append("To tell variants apart, use three or more folds or seeds.")
+    if {v.refit for v in _definition.variants} != {config.recipe.refit for config in configs}:
+        notes.append("So that all learn from the same samples, each is trained again with its validation part.")
+    if starts := sorted({Path(config.recipe.init).name for config in configs if config.terms}):
+        notes.append(f"What starts from {' or '.join(starts)} is, like it, for non-commercial use only.")
+    return len(configs), estimate_seconds(configs), notes
 
 
 def _definition(dataset: Dataset) -> Definition | None:
-    fitting = [title for title, study in BUILT_IN.items() if study.variants[0].task.input.kind == dataset.kind]
+    fitting = [title for title, study in BUILT_IN.items() if suggestions.suits(study.variants[0], dataset)]
     choice = st.radio("Study", [_OWN, *fitting, _FILE], horizontal=True)
     if choice == _FILE:
         if not (file := st.file_uploader("A study file", "toml", max_upload_size=1)):
@@ -60,70 +74,69 @@ def _definition(dataset: Dataset) -> Definition | None:
         return replace(
             definition, plan=definition.plan.model_copy(update={"data": definition.plan.data or dataset.name})
         )
+    rows = _chosen_variants(dataset) if choice == _OWN else {}
+    plan = _plan(dataset)
     if choice != _OWN:
-        return replace(BUILT_IN[choice], plan=_plan(dataset, is_comparison=True))
-    if not (variants := _own_variants(dataset)):
+        return replace(BUILT_IN[choice], plan=plan)
+    if not rows:
         raise HandspanError("Choose at least one variant.")
-    title = variants[0].name + (f" and {len(variants) - 1} more" if len(variants) > 1 else "")
-    return compared_with_first(title, variants, _plan(dataset, is_comparison=len(variants) > 1))
+    title = next(iter(rows)) + (f" and {len(rows) - 1} more" if len(rows) > 1 else "")
+    return compared_with_first(title, list(rows.values()), plan)
 
 
-def _own_variants(dataset: Dataset) -> list[Recipe]:
-    fitting = [name for name, row in presets().items() if row.recipe.task.input.kind == dataset.kind]
-    own: dict[str, Recipe] = st.session_state.setdefault(f"own-{dataset.kind}", {})
-    key = f"variants-{dataset.kind}"
-    st.session_state.setdefault(key, [DEFAULT_PRESETS[dataset.kind]])
+def _chosen_variants(dataset: Dataset) -> dict[str, Row]:
+    fitting, key = suggestions.presets_for(dataset), f"variants-{dataset.name}"
+    recommended, reason = suggestions.recommended(dataset, fitting)
+
+    def offered() -> dict[str, Row]:
+        own = {name: row for name, row in own_variants().items() if row["preset"] in fitting}
+        return own | {name: {"preset": name} for name in fitting}
+
+    rows = offered()
+    if st.session_state.setdefault("planned-dataset", dataset.name) != dataset.name:
+        for parameter in ("variant", "split", "folds"):  # those were chosen for another dataset
+            query.remember(parameter)
+        st.session_state["planned-dataset"] = dataset.name
+    query.restore(key, "variant", [recommended], list)
     picker = st.container()
-    with st.expander("Make a variant of your own"), errors_shown():
-        if variant := variant_form.ask(fitting):
-            if variant.name in presets():
-                raise HandspanError(f"{variant.name} is a preset; give your variant another name.")
-            own[variant.name] = variant
-            st.session_state[key] = list(dict.fromkeys([*st.session_state[key], variant.name]))
-    chosen = picker.multiselect("Variants (the others are compared with the first)", [*own, *fitting], key=key)
-    return [own.get(name) or preset(name) for name in chosen]
+    with st.expander("Make a variant or a sweep of your own"), errors_shown():
+        if row := variant_form.ask(fitting, recommended):
+            st.session_state[key] = list(dict.fromkeys([*st.session_state[key], save_variant(row)]))
+            rows = offered()
+        if own := [name for name in rows if name not in fitting]:
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                name = st.selectbox("A variant of yours", own, format_func=lambda x: variant_form.describe(rows[x]))
+                st.button("Forget it", on_click=forget_variant, args=(name,))
+    st.session_state[key] = [name for name in st.session_state[key] if name in rows]
+    chosen = picker.multiselect("Variants (the others are compared with the first)", list(rows), key=key)
+    picker.caption(literal(f"Recommended: {recommended}. {reason}"))
+    query.remember("variant", *chosen)
+    return {name: rows[name] for name in chosen}
 
 
-def _plan(dataset: Dataset, is_comparison: bool) -> Plan:
-    usual = default_split(dataset.samples)
+def _plan(dataset: Dataset) -> Plan:
+    """Its fields do not depend on the variants, so adding one changes none of them."""
+    usual, splits = default_split(dataset.samples), list(_SPLIT_NAMES)
     columns = st.columns([3, 1, 1, 1])
-    first = _BOTH if is_comparison and usual == "signer" else usual
-    split = columns[0].selectbox("Split", list(_SPLIT_NAMES), list(_SPLIT_NAMES).index(first), _SPLIT_NAMES.__getitem__)
+    query.restore(key := f"split-{dataset.name}", "split", usual, lambda texts: splits[splits.index(texts[0])])
+    split = columns[0].selectbox("Split", splits, format_func=_SPLIT_NAMES.__getitem__, key=key)
+    query.remember("split", split)
     most = max(fold_count(dataset.samples, part) for part in split.split(","))
-    folds = columns[1].number_input("Folds", 1, most, min(most, 3) if is_comparison else 1)
-    seeds = columns[2].number_input("Seeds", 1, 50, 3 if is_comparison else 1)
-    epochs = columns[3].number_input("Epochs", 1, 100_000, None, placeholder="as preset")
+    with columns[1]:
+        folds = _number("Folds", f"folds-{dataset.name}-{most}", min(most, 3), most)
+    with columns[2]:
+        seeds = _number("Seeds", "seeds", 1, _MOST_SEEDS)
+    with columns[3]:
+        epochs = _number("Epochs", "epochs", None, _MOST_EPOCHS)
     if usual == "all" and len(dataset.labels) > 1:
         st.caption(
             "Each sign has one take, and a take is never split. Record a second take of each to get a test score."
         )
-    return Plan(data=dataset.name, split=split, folds=folds, seeds=seeds, epochs=epochs or 0)
+    return Plan(data=dataset.name, split=split, folds=folds, seeds=seeds or 1, epochs=epochs)
 
 
-def _progress(study: Study, was_running: bool) -> None:
-    assert study.folder
-    folder, study = study.folder, read_study(study.folder)
-    state = study.state
-    if was_running and state != "running":
-        st.rerun()
-    finished = [run for run in study.runs if run.state == "finished"]
-    st.markdown(f"**{literal(describe_study(study))}**: {state}")
-    st.progress(min(1.0, study.done), f"{len(finished)} of {counted_runs(len(study.runs))} finished")
-    for run in [run for run in study.runs if run.message][:5]:
-        st.warning(literal(f"{run.name} {run.state}: {run.message}"))
-    split = next(
-        (run.config.split for run in study.runs if run.config and run.state == "running"),
-        study.splits[0] if study.splits else "",
-    )
-    charts.curves(
-        {variant: study.runs_of(variant, split) for variant in study.variants}, "accuracy", f"live-{study.name}"
-    )
-    with errors_shown():
-        if state == "running":
-            st.button("Cancel", on_click=cancel_study, args=(folder,), key=f"cancel-{study.name}")
-        elif len(finished) < len(study.runs) and st.button("Resume", key=f"resume-{study.name}"):
-            start_study(folder)
-            st.rerun()
-        if state == "finished" and finished:
-            publishing.offer(max(finished, key=lambda run: (run.history.get("validation_accuracy") or [0])[-1]))
-            st.caption("That sends the run that did best in validation. The Compare page has the results.")
+def _number(label: str, key: str, default: int | None, most: int) -> int:
+    query.restore(key, label.lower(), default, lambda texts: min(most, max(1, int(texts[0]))))
+    value = st.number_input(label, 1, most, None, key=key, placeholder="as preset" if default is None else None)
+    query.remember(label.lower(), None if value == default else value)
+    return value or default or 0

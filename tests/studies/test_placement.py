@@ -1,0 +1,71 @@
+"""Which device a study's runs get. None of this needs a GPU."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+from handspan.networks import preset
+from handspan.studies import placement
+from handspan.studies.placement import place
+from handspan.workers import run_tasks
+from tests.support.made import small_dataset
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(placement, "core_count", lambda: 64)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+
+
+@pytest.mark.parametrize(
+    ("name", "device", "expected"),
+    [
+        ("mlp-base", "auto", ("cpu", 64, ())),
+        ("mlp-base", "cuda", ("cuda", 8, ("3", "5"))),
+        ("bilstm", "auto", ("auto", 8, ("3", "5"))),
+        ("bilstm", "cuda:1", ("cuda:1", 4, ())),
+        ("bilstm", "cpu", ("cpu", 64, ())),
+        ("c3d", "auto", ("auto", 2, ("3", "5"))),
+        ("c3d", "cpu", ("cpu", 1, ())),
+    ],
+)
+def test_tiny_networks_stay_on_cores_and_few_runs_share_a_gpu(two_gpus, name, device, expected):
+    found = place(preset(name), device)
+    assert (found.device, found.jobs(), found.gpus) == expected
+
+
+def test_each_worker_sees_one_gpu_and_those_on_cores_see_none(two_gpus, tmp_path):
+    on_gpus, on_cores = place(preset("bilstm"), "auto"), place(preset("mlp-base"), "auto")
+
+    def seen(number):
+        on_gpus.take_device()
+        own = os.environ["CUDA_VISIBLE_DEVICES"]
+        (tmp_path / f"{number}.here").touch()
+        while len(list(tmp_path.glob("*.here"))) < 2:  # or one worker might take both
+            time.sleep(0.05)
+        on_cores.take_device()
+        return own, os.environ["CUDA_VISIBLE_DEVICES"]
+
+    assert sorted(found for _, found in run_tasks(seen, [1, 2], jobs=2)) == [("3", ""), ("5", "")]
+
+
+def test_time_is_estimated_on_zero_gpu_where_torch_reports_a_gpu_that_is_not_there():
+    small_dataset()
+    code = """
+import spaces, torch
+torch._C._accelerator_getAccelerator = lambda: torch.device("cuda")  # as in the CUDA build that a Space has
+from handspan.networks import preset
+from handspan.studies.definitions import Definition, Plan
+from handspan.studies.estimates import estimate_seconds
+from handspan.studies.planning import plan_runs
+assert torch.cuda.is_available()
+print(estimate_seconds(plan_runs(Definition("s", [preset("mlp-base")], plan=Plan(data="small")))))
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"SPACES_ZERO_GPU": "true"})
+    assert float(output.split()[-1]) > 4
