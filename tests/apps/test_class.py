@@ -94,7 +94,8 @@ def room(real, chromium, tmp_path_factory):
 @pytest.fixture(scope="module")
 def recorded(room):
     for name, source in STUDENTS.items():
-        page = room.phones[name] = open_page(room.chromium, room.link, **PHONE)
+        scheme = "dark" if name == "Chidi" else "light"
+        page = room.phones[name] = open_page(room.chromium, room.link, **PHONE, color_scheme=scheme)
         for sign, letter in SIGNS.items():
             room.show(source, letter)
             page.reload()  # they stop, and come back

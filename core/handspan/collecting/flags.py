@@ -1,7 +1,8 @@
 """Why a take may be no good: it was badly tracked, or it is unlike other people's takes of its sign."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,7 +26,8 @@ _LEAST_USUAL = 0.25  # or where everyone agrees closely, a trifle would stand ou
 _MUCH_NEARER = 0.8  # to another sign's typical take than to its own
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Shape:
     """A take as `alignment` compares it."""
 
     features: np.ndarray
@@ -73,8 +75,16 @@ def _distances(these: Sequence[Shape], others: Sequence[Shape]) -> np.ndarray:
     return distances.reshape(len(these), 2, len(others)).min(1)
 
 
+# Rejecting a take changes one sign's comparisons, and the page then asks for all of them again.
+_remembered_distances = lru_cache(maxsize=256)(_distances)
+
+
 def oddities(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str]) -> list[str]:
     """For each take, a sentence or "". Only other people count, since someone may make the same mistake twice."""
+
+    def of(indices: np.ndarray) -> tuple[Shape, ...]:
+        return tuple(shapes[index] for index in indices)
+
     sign_of, person_of = np.array(signs), np.array(people)
     oddness, typical, groups = np.zeros(len(shapes)), {}, {}
     for sign in dict.fromkeys(signs):
@@ -83,7 +93,7 @@ def oddities(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str
         names = np.unique(person_of[compared])
         if len(names) < _FEWEST_PEOPLE:
             continue
-        distances = _distances([shapes[index] for index in group], [shapes[index] for index in compared])
+        distances = _remembered_distances(of(group), of(compared))
         to_people = np.stack([distances[:, person_of[compared] == name].min(1) for name in names], 1)
         to_people[person_of[group][:, None] == names] = np.inf
         # Of the nearest only: a sign may have two accepted forms.
@@ -93,7 +103,7 @@ def oddities(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str
     found = [""] * len(shapes)
     for position, (sign, group) in enumerate(groups.items()):
         if len(doubtful := group[oddness[group] > _DOUBTFUL]):
-            to_signs = _distances([shapes[index] for index in doubtful], list(typical.values()))
+            to_signs = _remembered_distances(of(doubtful), tuple(typical.values()))
             for index, row in zip(doubtful, to_signs, strict=True):
                 if row.min() < _MUCH_NEARER * row[position]:
                     found[index] = f"It looks more like “{list(typical)[row.argmin()]}” than like the others' “{sign}”."
