@@ -10,6 +10,8 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import av
@@ -109,8 +111,10 @@ def _all_send(server, what, count, messages):
                 sockets.open_model(socket, "asl-words")
                 for message in messages:
                     socket.send(message)
-                    answer = sockets.reply(socket, "frame", "dropped", "error", "taught")
-                return answer.get("message", answer["type"])
+                socket.send('{"type": "stop"}')  # which waits for all before it
+                socket.send('{"type": "ping"}')
+                replies = takewhile(lambda reply: reply["type"] != "pong", iter(lambda: sockets.reply(socket), None))
+                return [None, *(reply["message"] for reply in replies if "message" in reply)][-1] or "taken"
             except ConnectionClosed as closed:
                 return closed.rcvd.reason if closed.rcvd else "cut off"
             finally:
@@ -119,13 +123,25 @@ def _all_send(server, what, count, messages):
     _under_cap(server, what, count, attempt)
 
 
-def limits():
-    """Each limit at its worst and from many visitors at once, while the server may take only 2 GB more. Linux only."""
+@contextmanager
+def _capped_server():
+    """It may take only 2 GB more than it has at rest. Linux only."""
+    with settled_server() as server:
+        crowd(server, "asl-words", [sockets.vp8(footage("signing")[30:33])], 4, 1)
+        process = psutil.Process(server.process.pid)
+        process.rlimit(psutil.RLIMIT_DATA, [process.memory_info().data + 2048 * most.MEGABYTE] * 2)
+        yield server
+
+
+def _lists(size):
+    return "[" + "[]," * (size // 3 - 100) + "[]]"  # the JSON that takes most memory for its length
+
+
+def request_limits():
+    """Each at its worst, and from many visitors at once."""
     megabyte, pixels = most.MEGABYTE, footage("signing")[30]
-    with tempfile.TemporaryDirectory() as folder, settled_server() as server:
-        crowd(server, "asl-words", [sockets.vp8([pixels] * 3)], 4, 1)
-        process, api = psutil.Process(server.process.pid), f"{server.url}/api/recognize"
-        process.rlimit(psutil.RLIMIT_DATA, [process.memory_info().data + 2048 * megabyte] * 2)
+    with tempfile.TemporaryDirectory() as folder, _capped_server() as server:
+        api = f"{server.url}/api/recognize"
 
         def uploads(what, count, file):
             _under_cap(server, what, count, lambda _: _posted(api, files={"file": file.open("rb")}))
@@ -138,20 +154,21 @@ def limits():
             file.truncate(most.MAX_UPLOAD_MEGABYTES * megabyte)
         uploads("2 files of 500 MB", 2, junk)
 
-        def lists(size):
-            return "[" + "[]," * (size // 3 - 100) + "[]]"  # the JSON that takes most memory for its length
-
         as_json = {"headers": {"content-type": "application/json"}}
-        body = f'{{"aspect":1,"result":{{"unused":{lists(most.MAX_LANDMARKS_MEGABYTES * megabyte)}}}}}'
+        body = f'{{"aspect":1,"result":{{"unused":{_lists(most.MAX_LANDMARKS_MEGABYTES * megabyte)}}}}}'
         _under_cap(server, "8 x 16 MB of landmarks", 8, lambda _: _posted(f"{api}/landmarks", content=body, **as_json))
         call = json.dumps({"data": [None, "asl-letters", "x" * most.MAX_REQUEST_MEGABYTES * megabyte]})
         gradio = f"{server.url}/gradio_api/call/recognize"
         _under_cap(server, "16 requests of 40 MB", 16, lambda _: _posted(gradio, content=call, **as_json))
 
+
+def socket_limits():
+    megabyte, pixels = most.MEGABYTE, footage("signing")[30]
+    with _capped_server() as server:
         longest = most.MAX_MESSAGE_MEGABYTES * megabyte
         text = json.dumps({"type": "load", "value": "x" * (longest - 100)})
         _all_send(server, "96 sockets, messages of 3 MB", most.MAX_VISITORS, [text] * 2)
-        _all_send(server, "8 sockets, 3 MB of lists", 8, [lists(longest)])
+        _all_send(server, "8 sockets, 3 MB of lists", 8, [_lists(longest)])
         _all_send(server, "32 sockets, messages of 15 MB", 32, ["x" * 15 * megabyte])
         full_hd = sockets.vp8([cv2.resize(pixels, (1920, 1080))] * 4)
         frames = [sockets.picture_message(index / 30, frame) for index, frame in enumerate(full_hd)]
