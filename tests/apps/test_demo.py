@@ -158,7 +158,7 @@ def test_a_spelling_lesson_outlasts_its_camera_and_brings_back_what_was_missed(v
     expect(advice).to_have_text("Paused, since the camera is off.")
     part(page, "resume").click()
     perform(page, away(0.6), letters("WAY"))
-    expect(advice).to_contain_text("Once more")
+    expect(part(page, "score")).to_contain_text("Once more")
     page.evaluate("signer.socket.close()")
     expect(advice).to_contain_text("Waiting for the server")
     perform(page, away(0.6), letters("WAY"))

@@ -28,6 +28,8 @@ setInterval(() => {
   const frame = { type: "landmarks", time: signer.time, aspect: ASPECT, result: signer.queue.shift() };
   send.call(signer.socket, JSON.stringify(frame));
 }, 10);
+// Or the page would take that for a lost connection.
+setInterval(() => signer.socket?.readyState === WebSocket.OPEN && send.call(signer.socket, '{"type":"ping"}'), 2000);
 WebSocket.prototype.send = function (data) {
   if (typeof data === "string" || !this.url.endsWith("/handspan/live")) return send.call(this, data);
   if (signer.socket !== this) {

@@ -113,11 +113,11 @@ export class Practice {
   }
 
   advice({ position, advice }) {
-    const { signs, isRepeat } = this.item;
+    const { signs } = this.item;
     if (advice) return advice;
     const isDouble = signs[position - 1] === signs[position] && !this.app.model.moves;
     if (isDouble) return this.app.model.needs_holds ? "Relax your hand, then make it again." : "Slide or bounce your hand, to make it again.";
-    return `${isRepeat ? "Once more, since this was missed. " : ""}Copy it as you would in a mirror${this.app.model.moves ? ", then lower your hands" : ""}.`;
+    return `Copy it as you would in a mirror${this.app.model.moves ? ", then lower your hands" : ""}.`;
   }
 
   render({ position, missed }, advice) {
@@ -128,7 +128,7 @@ export class Practice {
     parts.drawing.ariaLabel = `How to sign ${signs[position]}`;
     say(parts.target, signs[position] ?? "Done!");
     say(parts.advice, advice);
-    const left = item ? `, ${lesson.queue.length} to go` : "";
+    const left = item?.isRepeat ? ". Once more, since this was missed" : item ? `, ${lesson.queue.length} to go` : "";
     say(parts.score, `${lesson.right} of ${lesson.total} at the first try${left}`);
     const shown = JSON.stringify([signs, position, missed]);
     if (shown === this.shown) return;
