@@ -92,6 +92,12 @@ def test_a_folder_that_names_no_sign_is_never_made_one(tmp_path, files):
     assert import_sources([source], "mine", label="A", dry_run=True).signs == {"A": 2}
 
 
+def test_a_take_or_a_folder_of_tables_is_no_class_folder(tmp_path):
+    write(tmp_path, {"take1/1.jpg": "1", "mine/2.jpg": "2", "mine/t.csv": as_text(rows_of("AB"))})
+    report = import_sources([tmp_path / "take1", tmp_path / "mine"], "mine", dry_run=True)
+    assert (report.signs, len(report.skipped)) == ({"A": 1, "B": 1}, 2)
+
+
 def test_a_layout_may_start_at_the_source_or_inside_a_wrapper_and_reports_what_does_not_fit(tmp_path):
     write(tmp_path, ["ann/A/1.jpg", "bo/A/1.jpg", "bo/A/deeper/2.jpg", "all/export/kim/hi.mp4"])
     assert understood(tmp_path / "ann") == "A"

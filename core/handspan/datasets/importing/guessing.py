@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
 from handspan.datasets.importing.files import File
-from handspan.datasets.importing.layouts import GENERIC, OCCASION, Place, part_within
+from handspan.datasets.importing.layouts import GENERIC, OCCASION, TAKE, Place, part_within
 
 NO_SIGNS = "**"  # the layout of files whose names say nothing
 _PERSON = re.compile(r"(signer|person|user|subject|participant|student|speaker)[ _#-]*(\d+|[a-z])", re.IGNORECASE)
@@ -40,7 +40,7 @@ def _layouts(files: dict[File, Place], depth: int) -> Iterator[str]:
     """With the class folders at this depth; the documented reading comes first."""
     source = next(iter(files)).root_name
     chains = {place.folders[:depth] for place in files.values() if len(place.folders) >= depth}
-    if not depth and not any(place.part for place in files.values()):
+    if not depth and not TAKE.fullmatch(source) and not any(place.part for place in files.values()):
         chains = {(source,)}  # the source may itself be a class folder
     levels = dict(enumerate(map(set, zip(*chains, strict=True))))
     wrappers = {level for level, names in levels.items() if names == {source} and level + 1 in levels}

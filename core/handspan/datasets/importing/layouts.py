@@ -9,9 +9,9 @@ from handspan.datasets.importing.files import File
 from handspan.errors import HandspanError
 
 _PARTS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
-_TAKE = re.compile(
-    r"(take|session|day|rep|repetition|trial|run|try|attempt|recording|batch|seq|sequence|clip|video)[ _#-]*\d+"
-    r"|(19|20)\d\d[_-]?\d\d[_-]?\d\d[\d _t.-]*",
+TAKE = re.compile(
+    r"(take|session|day|rep|repetition|trial|run|try|attempt|recording|batch|seq|sequence|clip|video|round|week|set|part|cam)"
+    r"[ _#-]*\d+|(19|20)\d\d[_-]?\d\d[_-]?\d\d[\d _t.-]*",
     re.IGNORECASE,
 )
 # Folders that hold things without saying anything about them, and names that may be signs or occasions.
@@ -44,7 +44,7 @@ def places(files: Sequence[File]) -> dict[File, Place]:
         for depth, name in enumerate(chain):
             children[chain[:depth]].add(name)
     splits = {parent for parent, names in children.items() if _is_split(names)}
-    takes = {parent for parent, names in children.items() if all(map(_TAKE.fullmatch, names))}
+    takes = {parent for parent, names in children.items() if all(map(TAKE.fullmatch, names))}
 
     def place(chain: tuple[str, ...]) -> Place:
         levels = [(name, chain[:depth]) for depth, name in enumerate(chain)]

@@ -22,6 +22,7 @@ class Sources:
         self.others: list[File] = []
         self.unreadable: dict[File, str] = {}
         self.notes: list[str] = []  # what a format assumed, for the report
+        self.table_roots: set[str] = set()  # these are no class folders
         self.layouts: list[str] = []
         for path in dict.fromkeys(paths):
             if not path.exists():

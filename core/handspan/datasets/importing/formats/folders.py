@@ -39,13 +39,14 @@ def _refuse_unread_index(files: Collection[File], sources: Sources) -> None:
 
 
 def _only_layout(files: dict[File, Place], sources: Sources) -> str:
-    layouts = plausible_layouts(files)
+    first, are_loose = next(iter(files)), not any(place.folders for place in files.values())
+    layouts = [NO_SIGNS] if are_loose and first.root in sources.table_roots else plausible_layouts(files)
     if len(layouts) == 1:
         return layouts[0]
-    if sources.options.label or (sources.options.default_label and not any(p.folders for p in files.values())):
+    if sources.options.label or (sources.options.default_label and are_loose):
         return NO_SIGNS
     choices = " or ".join(_choice(layout, files) for layout in layouts)
-    message = f"{next(iter(files)).root_name} can be read in more than one way; choose {choices}."
+    message = f"{first.root_name} can be read in more than one way; choose {choices}."
     raise Refusal(message, layouts=[layout for layout in layouts if layout != NO_SIGNS])
 
 

@@ -33,6 +33,7 @@ def read(sources: Sources) -> Found:
     tables = [sheet for sheet in sources.sheets if any(_is_data(cells) for _, cells in sheet.head)]
     sources.sheets = [sheet for sheet in sources.sheets if sheet not in tables]
     files = [table.file for table in tables]
+    sources.table_roots.update(file.root for file in files)
     signers, located = signers_by_folder(files, sources.options.layout), places(files)
     for table in tables:
         try:
