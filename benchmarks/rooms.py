@@ -22,7 +22,9 @@ from handspan.recognition.hand_selection import signing_hand
 from tests.support import recordings
 from tests.support.rooms import ROOMS, Scene, at_webcam_height, bystanders, filmed
 
-_HELD_FRAMES = 6
+_FRAMES_OF_A_PHOTO = {"photo": 1, "held": 6}
+_STATIC = "ABCDEFGHIKLMNOPQRSTUVWXY"
+_WORDS = 24
 
 
 class Take(NamedTuple):
@@ -40,21 +42,18 @@ def _sign(file):
     return [frame for frame in frames if abs(frame[0] - frames[-1][0] / 2) <= 1]
 
 
-def _held(file):
-    return [(number / 10, at_webcam_height(read_picture(file))) for number in range(_HELD_FRAMES)]
+def _held(file, count):
+    pixels = at_webcam_height(read_picture(file))
+    return [(number / 10, pixels) for number in range(count)]
 
 
-def _takes(kind, offset=0):
-    """Other offsets give other recordings, for choosing settings on."""
-    if kind == "held":
-        sources = ("lee", "cortic", "rahman")
-        files = [
-            recordings.photos(source, letter)[offset] for source in sources for letter in "ABCDEFGHIKLMNOPQRSTUVWXY"
-        ]
-        return [Take(file.parent.name, partial(_held, file)) for file in files]
+def _takes(kind):
+    if kind in _FRAMES_OF_A_PHOTO:
+        files = [recordings.photos(source, letter)[0] for source in ("lee", "cortic", "rahman") for letter in _STATIC]
+        return [Take(file.parent.name, partial(_held, file, _FRAMES_OF_A_PHOTO[kind])) for file in files]
     if kind == "spelled":
-        return [Take(text, partial(_video, recordings.VIDEOS / name, 3)) for name, text in [("david.mp4", "DAVID")]]
-    files = sorted(recordings.WLASL.glob("videos/*/*.mp4"))[offset::20]
+        return [Take("DAVID", partial(_video, recordings.VIDEOS / "david.mp4", 3))]
+    files = sorted(recordings.WLASL.glob("videos/*/*.mp4"))[::20][:_WORDS]
     return [Take(file.parent.name, partial(_sign, file)) for file in files]
 
 
@@ -73,6 +72,8 @@ def _tracker(kind, name):
 
 def _track(kind, name, times, pictures):
     tracker = _tracker(kind, name)
+    if kind == "photo":
+        return tracker.find(pictures[0])[None]
     if name == "mediapipe":  # a blank frame makes it forget, far sooner than opening it again
         tracker.track(np.zeros_like(pictures[0]), 0)
     else:
@@ -81,9 +82,9 @@ def _track(kind, name, times, pictures):
 
 
 def _original(kind, take):
-    """Stock MediaPipe's landmarks on the recording as it is, which only place the shadows and the close-up."""
+    """Landmarks on the recording as it is, which only place the shadows and the close-up."""
     times, pictures = zip(*take.frames(), strict=True)
-    if kind == "held":
+    if kind in _FRAMES_OF_A_PHOTO:
         return np.stack([_tracker(kind, "openvino").find(pictures[0])] * len(times))
     return _track(kind, "mediapipe", times, pictures)
 
@@ -150,7 +151,8 @@ def _compare(kind, model, score):
 
 
 def letters():
-    """A photo held before the camera for half a second, and a name being spelled."""
+    """A photo, the same held before the camera for half a second, and a name being spelled."""
+    _compare("photo", "asl-letters", _held_scores)
     _compare("held", "asl-letters", _held_scores)
     _compare("spelled", "asl-letters", _spelled_scores)
 

@@ -114,6 +114,11 @@ def test_someone_beside_the_signer_takes_over_only_by_signing_while_the_signer_r
     assert not people.is_signers(own, 3.2)
 
 
+def test_the_signer_may_reach_across_a_neighbour():
+    people, own, _ = two_people(80)
+    assert people.is_signers(own, 0) and people.is_signers(Region(670 + 220j, 55), 0.5, was_signers=True)
+
+
 def test_someone_behind_waits_longer_and_gives_way_at_once():
     people, own, other = two_people(45)
     assert not people.is_signers(other, 3)

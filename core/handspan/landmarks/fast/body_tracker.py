@@ -9,6 +9,7 @@ from handspan.landmarks.fast.people import Person
 from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.fast.room import Room
+from handspan.landmarks.fast.stillness import Glimpse
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Points, no_points
 from handspan.landmarks.skeleton import FACE_MESH_INDICES, NOSE, WRIST, WRISTS
 from handspan.landmarks.tracker import Pixels, Tracker
@@ -18,6 +19,7 @@ _POSE_INTERVAL = 0.095
 _FACE_INTERVAL = 0.095
 _PERSON_INTERVAL = 0.3
 _OTHERS_INTERVAL = 0.12
+_STILL_CHANGE, _STILL_SECONDS, _SETTLING_POSES = 0.07, 0.4, 2
 _POSE_POINTS = POSE.stop - POSE.start
 _CONTOURS = np.array(FACE_MESH_INDICES)
 
@@ -38,6 +40,8 @@ class BodyTracker(Tracker):
         self._person: Region | None = None
         self._face: Region | None = None
         self._joints: list[complex] = []
+        self._glimpse: Glimpse | None = None
+        self._poses = 0
         self._hands: list[Hand | None] = [None, None]  # left, right
         self._posed_at = self._faced_at = self._searched_at = -math.inf
 
@@ -53,15 +57,18 @@ class BodyTracker(Tracker):
         if not self._room.goes_on(pixels, time):
             self.reset()
         picture = self._room.picture(pixels, time, self._regions())
-        self._keep_to_signer(picture, time)
+        if self._joints and self._room.people.is_someone_else(self._joints[NOSE]):
+            self._forget_person()
         before = self._hands
         self._hands = [_if_present(hand.followed(picture, time)) if hand else None for hand in before]
         has_lost_hand = self._hands.count(None) > before.count(None)
-        if has_lost_hand or time - self._posed_at >= _POSE_INTERVAL or self._is_hand_expected(time):
+        is_due = time - self._posed_at >= _POSE_INTERVAL or self._is_hand_expected(time)
+        if has_lost_hand or (is_due and not self._is_still(picture, time)):
             self._read_pose(picture, time)
             self._match_hands_to_wrists(picture, time)
         if time - self._faced_at >= _FACE_INTERVAL:
             self._read_face(picture, time)
+        self._watch_others(picture, time)
         for group, hand in zip((LEFT_HAND, RIGHT_HAND), self._hands, strict=True):
             self._points[group] = hand.points(len(pixels)) if hand else np.nan
         problem = self._room.problem(self._regions(), time)
@@ -71,22 +78,26 @@ class BodyTracker(Tracker):
     def _regions(self) -> list[Region]:
         return [hand.region for hand in self._hands if hand]
 
-    def _keep_to_signer(self, picture: Picture, time: float) -> None:
-        """While the signer is idle, watch the others for a raised hand."""
-        people = self._room.people
-        if not people.signer:
+    def _watch_others(self, picture: Picture, time: float) -> None:
+        """While the signer's own hands are down, any other raised hand may make its owner the signer."""
+        people, own = self._room.people, self._regions()
+        if not people.signer or not people.others:
             return
-        for hand in self._regions():
-            people.signer.notice(hand, time)
+        for region in own:
+            people.notice(people.signer, region, time)
         rivals = people.rivals(time)
-        if rivals and time - self._watched_at >= _OTHERS_INTERVAL:
-            self._watched_at, self._watches = time, self._watches + 1
-            view = rivals[self._watches % len(rivals)].signing_space
-            for palm in find_palms(picture, view, self._room.exposure(picture, view), PRESENT):
-                if people.owner(palm) in rivals and (hand := _if_present(Hand.read(picture, palm))):
-                    people.is_signers(hand.region, time)
-        if self._joints and people.is_someone_else(self._joints[NOSE]):
-            self._forget_person()
+        if not rivals or time - self._watched_at < _OTHERS_INTERVAL:
+            return
+        self._watched_at, self._watches = time, self._watches + 1
+        rival = rivals[self._watches % len(rivals)]
+        view = rival.signing_space
+        for palm in find_palms(picture, view, Exposure.for_skin(picture.pixels, rival.face.varied(1.5)), PRESENT):
+            is_theirs = min(people.others, key=lambda other: other.misfit(palm), default=None) is rival
+            if is_theirs and not self._is_at_wrist(palm) and (hand := _if_present(Hand.read(picture, palm))):
+                people.notice(rival, hand.region, time)
+
+    def _is_at_wrist(self, palm: Region) -> bool:
+        return any(abs(self._joints[wrist] - palm.centre) < 0.7 * palm.side for wrist in WRISTS if self._joints)
 
     def _is_hand_expected(self, time: float) -> bool:
         """Whether a wrist is in plain view without its hand: blurred by speed, so worth another look soon."""
@@ -94,6 +105,18 @@ class BodyTracker(Tracker):
             hand is None and self._points[POSE][wrist, 3] > 0.6 and self._points[POSE][wrist, 1] < 0.95
             for hand, wrist in zip(self._hands, WRISTS, strict=True)
         )
+
+    def _is_still(self, picture: Picture, time: float) -> bool:
+        """Whether the signer has not moved since their pose was last read."""
+        if not (signer := self._room.people.signer) or not self._joints:
+            return False
+        drift = self._glimpse.drift(picture.pixels, time) if self._glimpse else None
+        if drift is not None and abs(drift) < 0.02 * signer.face.side:
+            return True
+        # A pose that has only just been found is still settling.
+        if self._poses >= _SETTLING_POSES:
+            self._glimpse = Glimpse(picture.pixels, signer.signing_space, _STILL_CHANGE, time + _STILL_SECONDS)
+        return False
 
     def _exposure(self, picture: Picture) -> Exposure:
         if self._face:
@@ -103,7 +126,9 @@ class BodyTracker(Tracker):
     def _read_pose(self, picture: Picture, time: float) -> None:
         self._posed_at = time
         if self._person and self._read_pose_in(picture, self._person):
+            self._poses += 1
             return
+        self._glimpse, self._poses = None, 0
         if self._joints or time - self._searched_at >= _PERSON_INTERVAL:
             self._searched_at = time
             if any(self._read_pose_in(picture, region) for region in self._likely_bodies(picture)):

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from handspan.landmarks.fast.detectors import find_palms
 from handspan.landmarks.fast.hand import PRESENT, Hand
+from handspan.landmarks.fast.people import Person
 from handspan.landmarks.fast.picture import Picture
 from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.fast.room import Room
@@ -39,6 +40,7 @@ class _Track:
     hand: Hand
     leftness: float
     sightings: int = 0
+    owner: Person | None = None
 
 
 class HandTracker(Tracker):
@@ -50,9 +52,9 @@ class HandTracker(Tracker):
     def reset(self) -> None:
         self._tracks: list[_Track] = []
         self._room, self.problem = Room(), None
-        self._searched_at = self._alerted_at = self._lost_at = self._overlooked_at = -math.inf
+        self._searched_at = self._alerted_at = self._lost_at = self._overview_at = -math.inf
         self._lost: Region | None = None
-        self._searches = self._quiet_searches = 0
+        self._searches = self._quiet_searches = self._overviews = 0
         self._quiet: Glimpse | None = None
 
     def find(self, pixels: Pixels) -> Points:
@@ -66,7 +68,7 @@ class HandTracker(Tracker):
         before, self._tracks = self._tracks, []
         for track in before:
             hand = track.hand.followed(picture, time)
-            followed = _Track(hand, 0.7 * track.leftness + 0.3 * hand.leftness, track.sightings)
+            followed = _Track(hand, 0.7 * track.leftness + 0.3 * hand.leftness, track.sightings, track.owner)
             if not self._keep(followed, _STILL_PRESENT, time):
                 self._alerted_at = time
                 if track.sightings >= _TRIAL:
@@ -130,16 +132,16 @@ class HandTracker(Tracker):
     def _next_view(self, picture: Picture, time: float) -> Region:
         turn, whole, people = self._searches, picture.whole, self._room.people
         surroundings = _SURROUNDINGS[turn % len(_SURROUNDINGS)]
-        if time - self._overlooked_at >= _OVERVIEW_INTERVAL and time != self._lost_at:
-            self._overlooked_at = time
-            return whole
+        stepped_back = whole.varied(1.8)  # for a hand so close that it fills the picture
+        if time - self._overview_at >= _OVERVIEW_INTERVAL and time != self._lost_at:
+            self._overview_at, self._overviews = time, self._overviews + 1
+            return whole if self._overviews % 3 != 2 else stepped_back
         if on_trial := [track.hand.region for track in self._tracks if track.sightings < _TRIAL]:
             return _around(on_trial[turn % len(on_trial)], surroundings)
         if self._lost and len(self._tracks) < 2 and time - self._lost_at < _MISSED_SECONDS:
             if time == self._lost_at or turn % 2:
                 return _around(self._lost, surroundings)
             turn //= 2
-        stepped_back = whole.varied(1.8)  # for a hand so close that it fills the picture
         if people.signer:
             spaces = [person.signing_space for person in (people.signer, *people.rivals(time))]
             own, *rivals = (space if space.side < whole.side else whole for space in spaces)
@@ -155,8 +157,10 @@ class HandTracker(Tracker):
         hand = track.hand
         if hand.presence <= least or any(hand.is_same(other.hand) for other in self._tracks):
             return False
-        if not self._room.people.is_signers(hand.region, time):
+        people = self._room.people
+        if not people.is_signers(hand.region, time, was_signers=track.owner is people.signer):
             return False
+        track.owner = people.signer
         self._tracks.append(track)
         smallest, *larger = sorted(self._tracks, key=lambda kept: kept.hand.region.side)
         if len(larger) > 1 or any(

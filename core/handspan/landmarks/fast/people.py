@@ -9,6 +9,9 @@ from handspan.landmarks.fast.regions import Region
 _CHEST_DEPTH, _REACH, _REST_DEPTH = 1.3, 2.5, 3.0
 _SIGNING_SPACE = 6.5
 _FACE_PER_HAND_CROP = 0.7
+# A signer reaches across a neighbour, so they may fit a hand this much worse and still own it: when idle, when
+# signing, and when it has been theirs all along.
+_LEADS = (0.2, 0.5, 0.9)
 _REMEMBERED_SECONDS = 3.0  # a hand may hide a face for a while
 # Someone this many times as prominent as another is clearly in front of them.
 _IN_FRONT = 1.5
@@ -37,7 +40,7 @@ class Person:
         wrong_size = abs(math.log(_FACE_PER_HAND_CROP * hand.side / self.face.side))
         return abs(hand.centre - self._chest) / self.face.side / _REACH + 2 * max(0, wrong_size - 0.3)
 
-    def notice(self, hand: Region, time: float) -> bool:
+    def has_signed(self, hand: Region, time: float) -> bool:
         """Whether it is raised and has moved: a chin resting on a hand is no signing."""
         is_raised = (hand.centre - self.face.centre).imag < _REST_DEPTH * self.face.side
         if is_raised and not (self.hand and self.hand.is_near(hand, 0.1)):
@@ -71,17 +74,21 @@ class People:
             self._choose(likeliest, everyone, time)
         self.others = [person for person in everyone if person is not self.signer]
 
-    def owner(self, hand: Region) -> Person | None:
+    def owner(self, hand: Region, lead: float = _LEADS[0]) -> Person | None:
         if not self.signer or not self.others:
             return self.signer
-        return min((self.signer, *self.others), key=lambda person: person.misfit(hand) - 0.2 * (person is self.signer))
+        return min((self.signer, *self.others), key=lambda person: person.misfit(hand) - lead * (person is self.signer))
 
-    def is_signers(self, hand: Region, time: float) -> bool:
+    def is_signers(self, hand: Region, time: float, was_signers: bool = False) -> bool:
         """Whether to follow this hand. Seeing it may make its owner the signer."""
-        owner = self.owner(hand)
-        if self.signer and owner and owner.notice(hand, time) and owner in self.rivals(time):
-            self._choose(owner, [self.signer, *self.others], time)
+        is_active = bool(self.signer and time - self.signer.moved_at < _PATIENCE_SECONDS)
+        if owner := self.owner(hand, _LEADS[2 if was_signers else is_active]):
+            self.notice(owner, hand, time)
         return owner is self.signer
+
+    def notice(self, owner: Person, hand: Region, time: float) -> None:
+        if owner.has_signed(hand, time) and self.signer and owner in self.rivals(time):
+            self._choose(owner, [self.signer, *self.others], time)
 
     def rivals(self, time: float) -> list[Person]:
         """Those who would become the signer by signing now."""

@@ -24,6 +24,7 @@ _ROUNDING_NOISE, _HARMLESS_NOISE = 0.7, 4.0  # standard deviations, in levels
 # Sharpening starts at the first blur and is full at the second: in pixels, and as a share of the crop.
 _BLUR_PIXELS, _BLUR_SHARES = (2.8, 4.0), (0.008, 0.02)
 _MOST_SHARPENING = 2.0
+_FAINTEST_EDGE = 8  # a slope of one level a pixel, as Sobel's filter counts
 
 
 class Exposure(NamedTuple):
@@ -156,5 +157,7 @@ def _blur(grey: np.ndarray) -> float:
     for sigma in (1, 3):
         soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
         slopes.append(_percentile(cv2.magnitude(cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1))[::3, ::3], 99))
-    ratio = max(slopes[0] / (slopes[1] + 1e-6), 1.05) ** 2
+    if slopes[1] < _FAINTEST_EDGE:
+        return 0
+    ratio = max(slopes[0] / slopes[1], 1.05) ** 2
     return math.sqrt(max(0, 9 - ratio) / (ratio - 1))

@@ -38,7 +38,10 @@ class Room:
         self._shape, self._time = pixels.shape, time
         is_empty = not hands and not self.people.signer
         if time - self._surveyed_at >= (_EMPTY_SURVEY_INTERVAL if is_empty else _SURVEY_INTERVAL):
-            self._survey(pixels, time, hands)
+            tiles = Region.tiles(pixels) if is_empty else []
+            if tiles and self._surveys:  # all of them only at first, when a clip may be over in a second
+                tiles = [tiles[self._surveys // 2 % len(tiles)]]
+            return self.survey(pixels, time, hands, tiles)
         return Picture(pixels, self._flaws)
 
     def exposure(self, picture: Picture, view: Region, for_shadows: bool = False) -> Exposure:
@@ -54,16 +57,13 @@ class Room:
         is_proven = time - self._hand_seen_at < _PROVEN_SECONDS and self._outlook != "too dark"
         return None if is_proven else self._outlook
 
-    def _survey(self, pixels: Pixels, time: float, hands: list[Region]) -> None:
+    def survey(self, pixels: Pixels, time: float, hands: list[Region], tiles: list[Region]) -> Picture:
+        """Looks for faces, in `tiles` too if the whole picture shows none, and measures the camera."""
         picture, before = Picture(pixels, self._flaws), self.people.signer
         faces = self._faces(picture, picture.whole)
         if before and before.face.side < _SMALLEST_FACE * picture.whole.side:
             faces += self._faces(picture, before.signing_space.varied(2))
-        elif not faces and not before and not hands:
-            # All of them at first, since a clip may be over in a second.
-            tiles = Region.tiles(pixels)
-            for tile in [tiles[self._surveys // 2 % len(tiles)]] if self._surveys else tiles:
-                faces += self._faces(picture, tile)
+        faces = faces or [face for tile in tiles for face in self._faces(picture, tile)]
         # A fist can pass for a face.
         faces = [
             f for f in faces if (before and before.face.is_near(f, 1)) or not any(f.is_near(h, 0.2) for h in hands)
@@ -71,11 +71,12 @@ class Room:
         self.people.update(faces, picture.whole, time)
         self._surveyed_at, self._surveys = time, self._surveys + 1
         signer = self.people.signer
-        if signer is not before or time - self._measured_at >= _FLAWS_INTERVAL:
+        outlook, self._outlook = self._outlook, _outlook(picture, signer.face if signer else None)
+        if signer is not before or outlook != self._outlook or time - self._measured_at >= _FLAWS_INTERVAL:
             view = signer.signing_space if signer else picture.whole
             face = signer.face if signer and signer.seen_at == time else None
             self._flaws, self._measured_at = Flaws.measure(pixels, view, face), time
-        self._outlook = _outlook(picture, signer.face if signer else None)
+        return Picture(pixels, self._flaws)
 
     def _faces(self, picture: Picture, view: Region) -> list[Region]:
         if self.people.signer and view != picture.whole:

@@ -23,9 +23,8 @@ _MOST_PALMS = 3
 def find_hands(pixels: Pixels) -> tuple[list[Hand], Problem | None]:
     """Up to two of the signer's hands, the surest first, and what may have hidden them."""
     room = Room()
-    picture = room.picture(pixels, 0, [])
     hands: list[Hand] = []
-    for palms, least in _searches(picture, room):
+    for picture, palms, least in _searches(pixels, room):
         for palm in palms[:_MOST_PALMS]:
             if not any(palm.is_near(hand.region, 0.2) for hand in hands if hand.presence > _SURE):
                 hand = _read_closely(picture, palm)
@@ -42,28 +41,35 @@ def _signers(hands: list[Hand], room: Room) -> list[Hand]:
     return [hand for hand in hands if room.people.owner(hand.region) is room.people.signer]
 
 
-def _searches(picture: Picture, room: Room) -> Iterator[tuple[list[Region], float]]:
+def _searches(pixels: Pixels, room: Room) -> Iterator[tuple[Picture, list[Region], float]]:
     """Ever more far-fetched places for a hand, with the presence that it takes to believe each."""
+    picture, people = room.survey(pixels, 0, [], []), room.people
+    whole, tiles = picture.whole, Region.tiles(pixels)
 
     def palms(view: Region, least: float = 0.3) -> list[Region]:
         return find_palms(picture, view, room.exposure(picture, view), least)
 
-    whole, people = picture.whole, room.people
-    yield palms(whole), PRESENT
-    for person in (people.signer, *people.others[:2]) if people.signer else ():
-        if (space := person.signing_space).side < whole.side:
-            yield palms(space), PRESENT
-            yield palms(space.varied(0.7, mirrored=True)), PRESENT
+    def around_people() -> Iterator[tuple[Picture, list[Region], float]]:
+        for person in (people.signer, *people.others[:2]) if people.signer else ():
+            if (space := person.signing_space).side < whole.side:
+                yield picture, palms(space), PRESENT
+                yield picture, palms(space.varied(0.7, mirrored=True)), PRESENT
+
+    yield picture, palms(whole), PRESENT
+    yield from around_people()
     # The palm detector misses a hand that fills the picture, so step back from it.
     for view in (whole.varied(1.6, mirrored=True), whole.varied(2.4), whole.varied(mirrored=True)):
-        yield palms(view), PRESENT
-    if (shadows := Exposure.for_view(picture.pixels, whole, for_shadows=True)).gain > 1.3:
+        yield picture, palms(view), PRESENT
+    if (shadows := Exposure.for_view(pixels, whole, for_shadows=True)).gain > 1.3:
         for view in (whole.varied(1.2), whole.varied(2, mirrored=True)):
-            yield find_palms(picture, view, shadows, 0.3), 0.7
+            yield picture, find_palms(picture, view, shadows, 0.3), 0.7
     # It also misses one that is far away, so look at the picture in overlapping parts.
-    for tile in Region.tiles(picture.pixels):
-        yield palms(tile, 0.5), 0.8
-    yield [whole.varied(1.3 * turn) for turn in (1, 1j, -1j)], _SURE
+    if not people.signer:
+        picture = room.survey(pixels, 0, [], tiles)
+        yield from around_people()
+    for tile in tiles:
+        yield picture, palms(tile, 0.5), 0.8
+    yield picture, [whole.varied(1.3 * turn) for turn in (1, 1j, -1j)], _SURE
 
 
 def _read_closely(picture: Picture, palm: Region) -> Hand | None:
