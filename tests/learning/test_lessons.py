@@ -8,7 +8,6 @@ from handspan.learning.advice import fault_in
 from handspan.learning.lessons import reading_lesson, signing_lesson
 from handspan.learning.practice import Practice
 from handspan.learning.signs import Signs
-from handspan.models.references import stored_references
 from handspan.recognition.results import Reading, Segment
 from handspan_apps.demo.views import reading_html
 from tests.support.made import hand
@@ -16,12 +15,12 @@ from tests.support.made import hand
 
 @pytest.fixture(scope="module")
 def alphabet(letters):
-    return Signs(letters, stored_references(letters.folder))
+    return Signs(letters)
 
 
 @pytest.fixture(scope="module")
 def vocabulary(words):
-    return Signs(words, stored_references(words.folder))
+    return Signs(words)
 
 
 def test_commas_separate_words_and_a_word_that_cannot_be_signed_is_named(alphabet, vocabulary):
@@ -37,11 +36,19 @@ def test_commas_separate_words_and_a_word_that_cannot_be_signed_is_named(alphabe
 
 def test_reading_is_of_real_words_where_the_alphabet_can_spell_them(alphabet, letters):
     assert ("zebra", list("ZEBRA")) in reading_lesson(alphabet, "").items
-    few = Signs(letters, {label: alphabet.variants(label) for label in "QX"})
+    few = Signs(letters, lambda _: {label: alphabet.variants(label) for label in "QX"})
     assert {sign for item in reading_lesson(few, "").items for sign in item.signs} == {"Q", "X"}
     (slow, slow_seconds), (_, quick_seconds) = (alphabet.spelled(list("JAZZ"), pace) for pace in (1, 4))
     assert slow_seconds > 2 * quick_seconds
     assert np.isfinite(slow[:, 1]).all()
+
+
+def test_a_two_handed_alphabet_is_spelled_with_both_hands(alphabet, letters):
+    pairs = {x: alphabet.variants(x)[0].hands[:, [1, 1]] + np.float32([[[0.3, 0, 0]], [[0, 0, 0]]]) for x in "AB"}
+    signs = Signs(letters, lambda _: {x: [Reference(hands, 0, 2)] for x, hands in pairs.items()})
+    hands, seconds = signs.spelled(["A", "B"], 2)
+    np.testing.assert_allclose(hands[[0, -1]], np.concatenate([pairs["A"], pairs["B"]]))
+    assert seconds == 1
 
 
 def test_search_puts_the_word_itself_first_and_guesses_at_a_misspelling(vocabulary):

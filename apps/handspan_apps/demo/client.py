@@ -106,6 +106,8 @@ class Client:
 
     def _look_up(self, command: Command) -> list[Message]:
         self._is_looking_up = bool(command.value)
+        if self._is_looking_up:
+            self._signs.references  # noqa: B018 (loaded now, and not while a frame waits)
         return []
 
     def _load(self, command: Command) -> list[Message]:

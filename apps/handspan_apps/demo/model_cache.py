@@ -56,7 +56,7 @@ class ModelCache:
         recognizer = _load(folder, modified, self._device, self._tracker)
         recognizer = recognizer.fork(split_words(vocabulary) if vocabulary.strip() else None)
         # Erasing someone's samples removes the references that were made from them.
-        return Signs(recognizer, _references(folder, folder.stat().st_mtime_ns))
+        return Signs(recognizer, lambda folder: _references(folder, folder.stat().st_mtime_ns))
 
     def warm_up(self) -> None:
         """Compile the tracker before the first visitor has to wait for it."""

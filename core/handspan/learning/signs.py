@@ -1,6 +1,9 @@
 """A recogniser's signs as a learner meets them: found by name, and shown."""
 
+from collections.abc import Callable
 from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +13,15 @@ from handspan.datasets.averaging import example_references
 from handspan.datasets.references import STANDARD_PALM, Reference, References
 from handspan.labels import identity, natural_order
 from handspan.landmarks import Points
+from handspan.landmarks.points import is_present
+from handspan.models.references import stored_references
 from handspan.recognition.recognizer import Recognizer
 from handspan.synthesis import spell
 
 _MOST_GUESSES = 6
 _FRAMES_A_SECOND = 20
 _BETWEEN_SIGNS_SECONDS = 0.4
+_HELD_SHARE = 0.65
 
 
 class Found(NamedTuple):
@@ -24,21 +30,26 @@ class Found(NamedTuple):
 
 
 class Signs:
-    def __init__(self, recognizer: Recognizer, references: References) -> None:
-        self.recognizer, self._references = recognizer, references
+    def __init__(self, recognizer: Recognizer, load: Callable[[Path], References] = stored_references) -> None:
+        self.recognizer, self._load = recognizer, load
         self.are_moving = recognizer.task.input.span == "clip"
+
+    @cached_property
+    def references(self) -> References:
+        """Only when they are wanted: a run's must first be averaged from its dataset."""
+        return self._load(self.recognizer.folder)
 
     def same_sign(self, label: str) -> list[str]:
         return self.recognizer.classifier.same_sign(label)
 
     def has_reference(self, label: str) -> bool:
-        return label in self._references
+        return label in self.references
 
     def variants(self, label: str) -> list[Reference]:
         """Its own references, or else those of a word with the same sign, or else what has been taught."""
         for name in (label, *self.same_sign(label)):
-            if name in self._references:
-                return self._references[name]
+            if name in self.references:
+                return self.references[name]
         taught = (example for example in self.recognizer.classifier.examples if example.label == label)
         return example_references(taught).get(label, [])
 
@@ -60,10 +71,17 @@ class Signs:
         return Found([label for guess in guesses for label, name in names.items() if name == guess], is_guess=True)
 
     def spelled(self, labels: list[str], letters_per_second: float) -> tuple[Points, float]:
-        """One hand making these handshapes in turn, as (frames, left and right, 21, xyz), and how long it takes."""
+        """These handshapes in turn, as (frames, left and right, 21, xyz), and how long it takes."""
         starts = self.recognizer.task.decoder.stroke_starts
         needed = {*labels, *(start for label in labels if (start := starts.get(label)))}
-        shapes = {label: variants[0].hands[0, 1] for label in needed if (variants := self.variants(label))}
+        pairs = {label: variants[0].hands[0] for label in needed if (variants := self.variants(label))}
+        if any(is_present(pair[0]) for pair in pairs.values()):
+            # The synthesiser has one hand, so a two-handed alphabet is held and blended.
+            ticks = np.arange(0, len(labels), letters_per_second / _FRAMES_A_SECOND)
+            positions = np.floor(ticks) + np.interp(ticks % 1, (_HELD_SHARE, 1), (0, 1))
+            held = np.stack([pairs[label] for label in labels])
+            return between(held, positions.clip(max=len(labels) - 1)), len(labels) / letters_per_second
+        shapes = {label: pair[1] for label, pair in pairs.items()}
         spelling = spell(labels, shapes, letters_per_second, _FRAMES_A_SECOND, strokes=bool(starts))
         first, *_, last = np.flatnonzero(spelling.letters >= 0)
         right = spelling.hands[first : last + 1] * STANDARD_PALM
