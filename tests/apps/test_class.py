@@ -10,12 +10,12 @@ from playwright.sync_api import expect
 
 from handspan.datasets import open_dataset
 from handspan.datasets.importing import import_sources
-from handspan.media import read_picture
+from handspan.media import read_picture, read_video
 from tests.support import serving
 from tests.support.accessibility import reach, violations
 from tests.support.serving import open_page, part, settle
 
-SIGNS = {"three": "W", "زاوية": "L"}
+SIGNS = {"two": "V", "زاوية": "L"}
 STUDENTS = {"Annika": "rahman", "Bożena": "cortic", "Chidi": "lee"}
 PHONE = {"viewport": {"width": 390, "height": 720}, "is_mobile": True, "has_touch": True}
 
@@ -28,14 +28,16 @@ class Room:
         self.phones = {}
 
     def show(self, source, *letters):
-        """That person's photos of the letters, swaying a little, for two seconds each."""
+        self.hold_up([read_picture(self.real.photos(source, letter)[1]) for letter in letters])
+
+    def hold_up(self, photos):
+        """Each sways a little, for two seconds."""
         frames = []
-        for letter in letters:
-            photo = read_picture(self.real.photos(source, letter)[1])
-            scale = 300 / max(photo.shape[:2])
+        for photo in photos:
+            scale = 360 / len(photo)
             for tick in range(20):
                 sway = 6 * np.sin(np.pi * tick / 10)
-                move = np.array([[scale, 0, 180 - scale * photo.shape[1] / 2 + sway], [0, scale, 30]])
+                move = np.array([[scale, 0, 180 - scale * photo.shape[1] / 2 + sway], [0, scale, 0]])
                 frames.append(cv2.warpAffine(photo, move, (360, 360), borderMode=cv2.BORDER_REPLICATE))
         pictures = (cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).tobytes() for frame in frames)
         self.camera.write_bytes(
@@ -78,7 +80,7 @@ def room(real, chromium, tmp_path_factory):
         expect(owner.get_by_alt_text("QR code of the link")).to_be_visible()
         room.link = owner.get_by_role("link", name="/collect/").inner_text()
 
-        room.show("rahman", "W")
+        room.hold_up([next(pixels for time, pixels in read_video(real.VIDEOS / "held-v.mp4") if time > 1)])
         teacher = open_page(
             browser, server.url + owner.get_by_role("link", name="Record the examples").get_attribute("href")
         )
@@ -99,14 +101,14 @@ def recorded(room):
         for sign, letter in SIGNS.items():
             room.show(source, letter)
             page.reload()  # they stop, and come back
-            if sign == "three":
+            if sign == "two":
                 expect(page.get_by_text("No picture or sound is kept")).to_be_visible()
                 assert name != "Annika" or violations(page) == []
                 join(page, name)
                 expect(part(page, "example")).to_be_visible()
             expect(part(page, "sign")).to_have_text(sign)
             take(page)
-            if (name, sign) == ("Annika", "three"):
+            if (name, sign) == ("Annika", "two"):
                 assert not (found := violations(page)), found
                 expect(page.get_by_role("button", name="Again")).to_be_in_viewport(ratio=1)
                 press(page, "Again")

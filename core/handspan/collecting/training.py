@@ -13,7 +13,7 @@ from pathlib import Path
 
 from handspan import workspace
 from handspan.collecting.collection import Collection
-from handspan.datasets import Dataset, fold_count
+from handspan.datasets import TESTED_ON, Dataset, fold_count
 from handspan.errors import HandspanError
 from handspan.models.config import RunConfig, read_config
 from handspan.networks import DEFAULT_PRESETS, Recipe, preset
@@ -29,7 +29,7 @@ _JOB, _STATE, _CANCEL = "training", "state.json", "cancel"
 @dataclass(frozen=True)
 class Score:
     accuracy: float
-    tested_on: str  # a key of `TESTED_ON`
+    tested_on: str  # a key of `TESTED_ON`: the least that holds for every copy
     people: dict[str, float]
     weakest: list[tuple[str, float]]  # signs
 
@@ -60,7 +60,7 @@ class Training:
         weakest = sorted(((sign, read[sign] / shown[sign]) for sign in shown), key=lambda pair: pair[1])
         return Score(
             sum(read.values()) / shown.total(),
-            next(run.tested_on for run in self.runs if run.tested_on),
+            max((run.tested_on for run in self.runs if run.tested_on), key=list(TESTED_ON).index),
             {person: row["accuracy"] for test in tests for person, row in test["per_signer"].items()},
             [pair for pair in weakest if pair[1] < 0.8][:5],
         )
