@@ -9,13 +9,7 @@ from handspan.datasets.examples import examples_from_json, examples_to_json
 from handspan.datasets.importing import import_sources
 from handspan.landmarks import Landmarks
 from handspan.models.publishing import publish
-from tests.support.made import hand, hands_of, pair
-
-
-def horns(index):
-    points = hands_of("Y")[index].copy()
-    points[5:9] += hands_of("L")[index][5:9] - hands_of("L")[index][5] - points[5:9] + points[5]
-    return Landmarks.from_hand(points)
+from tests.support.made import hand, hands_of, horns, pair
 
 
 def label_of(recognizer, landmarks):

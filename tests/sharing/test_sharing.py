@@ -14,7 +14,7 @@ from handspan.models.privacy import without_signers
 from handspan.sharing.archives import pack, unpack
 from handspan.sharing.onnx_export import export_onnx
 from handspan.training.runs import read_run
-from tests.support.made import run, small_dataset
+from tests.support.made import hand, run, small_dataset
 
 
 def test_a_dataset_and_a_run_load_again_in_another_workspace(tmp_path, monkeypatch):
@@ -64,7 +64,12 @@ def test_every_family_exports_and_agrees_with_torch_on_real_samples(tmp_path, re
     small = {"bilstm": {"depth": 1}, "c3d-small": {"width": 0.05}}
     folder = run(name, data, epochs=1, **small[name]).folder if name in small else name
     model = Recognizer(folder, device="cpu").classifier.model
-    session = onnxruntime.InferenceSession(export_onnx(folder, tmp_path / "out")["file"])
+    report = export_onnx(folder, tmp_path / "out")
+    session = onnxruntime.InferenceSession(report["file"])
+    if name == "asl-letters":
+        speller = onnxruntime.InferenceSession(report["spelling"]["file"])
+        (steps,) = speller.run(None, {"inputs": np.stack([hand(letter) for letter in "BBBBBLLLLL"])})
+        assert [model.labels[index] for index in steps.argmax(1)[[1, -2]]] == ["B", "L"]
     for samples in (data.samples[:1], data.samples[:: len(data) // 6]):
         inputs = np.stack([sample_input(model.network, data, sample) for sample in samples])
         probabilities, is_known = session.run(None, {"inputs": inputs})

@@ -40,6 +40,36 @@ def pair(first, second, offset):
     return landmarks
 
 
+def open_palm():
+    points = hand("B").copy()
+    for finger, lean in enumerate((1.0, 0.3, 0, -0.25, -0.6)):
+        side = np.sign(points[5, 0] - points[17, 0])
+        reach = np.linalg.norm(points[9] - points[0]) * np.float32([[0.4], [0.65], [0.85]])
+        points[4 * finger + 2 : 4 * finger + 5] = points[4 * finger + 1] + reach * [side * np.sin(lean), -np.cos(lean)]
+    return points
+
+
+def turned(points, degrees):
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return (points - points[0]) @ np.float32([[cos, sin], [-sin, cos]]) + points[0]
+
+
+def script(text, fps):
+    """As in "A.6 -1": a letter, or - for no hand and ~ for an open one, and its seconds."""
+    shapes = {"-": None, "~": open_palm()}
+    return [
+        shapes[step[0]] if step[0] in shapes else hand(step[0])
+        for step in text.split()
+        for _ in range(round(float(step[1:]) * fps))
+    ]
+
+
+def horns(index):
+    points = hands_of("Y")[index].copy()
+    points[5:9] += hands_of("L")[index][5:9] - hands_of("L")[index][5] - points[5:9] + points[5]
+    return Landmarks.from_hand(points)
+
+
 def make_dataset(name, rows):
     """`rows` are (label, signer, landmarks or one hand), with a take as an optional fourth."""
     are_clips = isinstance(rows[0][2], Landmarks) and rows[0][2].scope == "body"

@@ -22,7 +22,7 @@ def upgraded_config(content: dict[str, Any]) -> dict[str, Any]:
     task["input"]["pixels"] = family == "c3d"
     task["declining"]["ood_score"] = "disagreement" if family == "motion" else "distance"
     if recipe.pop("strokes") and task["decoder"]["name"] == "letters":
-        task["decoder"]["strokes"], recipe["label_weights"] = True, {"J": 0.05, "Z": 0.05}
+        recipe["label_weights"] = {"J": 0.05, "Z": 0.05}
         recipe["settings"] = recipe["settings"] | ({"asl": True} if family == "handshape" else {})
     config["terms"] = "non-commercial" if config["dataset_fingerprint"] == _WLASL_FINGERPRINT else ""
     recipe |= {"task": task, "init": config.pop("init")}

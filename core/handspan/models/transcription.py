@@ -18,7 +18,7 @@ from handspan.synthesis.alphabet import AGAIN, BLANK, MARKS, REST, SPACE
 _MOST_RUNS = 80
 _TEMPO_QUANTILE = 0.7
 _QUICK_PASSAGE, _SURE = 3, 0.7  # this many short, sure letters in a row are quick spelling, whatever surrounds them
-_LONGEST_WAIT = 3.0
+_LONGEST_WAIT, _ALIKE = 3.0, 0.7
 _SETTLING_DOUBT = 0.55  # over three steps, doubt about one handshape moves no more probability than this
 
 
@@ -148,27 +148,32 @@ class Transcript:
             ):
                 gap += run.seconds * (run.shows in (BLANK, REST))
                 continue
-            if holds and gap < rules.release_seconds and (both := self._as_one(holds[-1], run, gap)):
+            if holds and gap < rules.release_seconds and (both := self._as_one(holds, run, gap)):
                 holds[-1] = both
             else:
                 holds.append(run)
             gap = 0
         return holds
 
-    def _as_one(self, first: Run, second: Run, gap: float) -> Run | None:
-        """The two together, if they are one letter."""
-        rules = self._rules
+    def _as_one(self, holds: list[Run], second: Run, gap: float) -> Run | None:
+        """The last hold together with the next run, if they are one letter."""
+        rules, first = self._rules, holds[-1]
         if first.shows == second.shows:
             return first.joined(second)
         if self._lead_ins.get(second.shows) == first.shows:
-            is_lead_in = first.seconds < rules.stroke_lead_in
-            return first.joined(second)._replace(shows=second.shows) if is_lead_in else None
+            # People wait on a stroke's first shape. Only in mid-word, and held like the letter before, was it meant.
+            was_meant = len(holds) > 1 and first.seconds > max(rules.stroke_lead_in, _ALIKE * holds[-2].seconds)
+            return None if was_meant else _as_stroke(first, second, second.shows)
         if gap or second.change >= rules.least_change or max(first.seconds, second.seconds) < rules.long_hold:
             return None
         both = first.joined(second)
         # After a stroke the hand may stay as it is, and look like some other letter.
         has_drawn = first.shows in self._lead_ins and first.weight > rules.long_hold / 2
-        return both if has_drawn else both._replace(shows=int(both.evidence[:-MARKS].argmax()))
+        return (
+            _as_stroke(first, second, first.shows)
+            if has_drawn
+            else both._replace(shows=int(both.evidence[:-MARKS].argmax()))
+        )
 
     def _without_passing(self, holds: list[Run], last_is_growing: bool) -> list[Run]:
         """A slow hand passes through other letters on its way, for as long as a quick one holds them."""
@@ -211,6 +216,12 @@ class Transcript:
     def text(self) -> str:
         letters = [*self.final, *self.open]
         return "".join(" " * letter.starts_word + self.labels[letter.run.shows] for letter in letters).strip()
+
+
+def _as_stroke(first: Run, second: Run, stroke: int) -> Run:
+    """The still shape before or after a stroke is no evidence against it."""
+    drawn = first if first.shows == stroke else second
+    return first.joined(second)._replace(shows=stroke, evidence=drawn.evidence)
 
 
 def _extended(runs: list[Run], later: list[Run]) -> list[Run]:

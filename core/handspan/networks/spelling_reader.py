@@ -20,7 +20,7 @@ class Reader(nn.Module):
 
     def __init__(self, letters: int, width: int, dilations: tuple[int, ...]) -> None:
         super().__init__()
-        self.context = sum(dilations)
+        self.context, self._dilations = sum(dilations), dilations
         first, second = torch.eye(HAND_POINTS)[torch.triu_indices(HAND_POINTS, HAND_POINTS, 1)]
         self.register_buffer("_pairs", (first - second).T.contiguous(), persistent=False)
         size = self.features(torch.zeros(1, 1, HAND_POINTS, 2)).shape[-1]
@@ -56,6 +56,20 @@ class Reader(nn.Module):
     def probabilities(self, encoded: Tensor) -> Tensor:
         """(views, steps, width) -> (steps, letters and marks)."""
         return self.head(self.blocks(encoded)).mean(0).softmax(1)
+
+    def advance(self, memory: list[Tensor], encoded: Tensor) -> Tensor:
+        """`probabilities` of a stream's new steps, and of the `context` before them, which they may have changed.
+
+        `memory` starts empty, and keeps the latest input to each block, so that only what has changed is worked out.
+        """
+        changed, new = encoded, encoded.shape[1]
+        if not memory:
+            memory += [encoded[:, :0]] * len(self.blocks)
+        for place, (block, reach) in enumerate(zip(self.blocks, self._dilations, strict=True)):
+            kept = max(0, memory[place].shape[1] - (changed.shape[1] - new))
+            memory[place] = torch.cat([memory[place][:, max(0, kept - 2 * reach) : kept], changed], 1)
+            changed = block(memory[place])[:, -changed.shape[1] - reach :]
+        return self.head(changed).mean(0).softmax(1)
 
 
 class _Block(nn.Module):

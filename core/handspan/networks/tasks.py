@@ -32,24 +32,18 @@ class LetterDecoding(Decoding):
     """Write a handshape once it has been held. Distances are in hand sizes, or between descriptors for shapes."""
 
     name: Literal["letters"] = "letters"
-    strokes: bool = False  # read ASL's J and Z from the fingertip's path
     hold_seconds: PositiveFloat = 0.3
     space_seconds: PositiveFloat = 0.8
     smoothing_seconds: PositiveFloat = 0.07
     lost_seconds: float = 0.35  # a shorter loss of the hand is a glitch
     release_seconds: float = 0.09  # and so is another shape for less than this
     arrival_seconds: float = 0.2  # a hand that is only now coming into view is half hidden
-    own_letter_seconds: float = 0.7  # a letter held this long before a stroke was meant
     least_confidence: float = 0.4
     sure_confidence: PositiveFloat = 0.75
     fastest_hold: float = 2.0  # a second
     another_shape: float = 0.22  # this far from the last letter, a shape may be another
     released_shape: float = 0.5  # and this far, the last letter has been let go
     lowered: float = 1.2  # below the last letter
-
-    @property
-    def stroke_starts(self) -> dict[str, str]:
-        return STROKES if self.strokes else {}
 
 
 class SpellingDecoding(Decoding):
@@ -64,14 +58,14 @@ class SpellingDecoding(Decoding):
     least_letter: float = 0.03  # of evidence
     least_stroke: float = 0.12
     # The evidence needed for a double letter grows with its hold, since a hand that waits is likely to fidget.
-    least_repeat: float = 0.04
-    repeat_share: float = 0.08
+    least_repeat: float = 0.03
+    repeat_share: float = 0.06
     # Two readings are of one letter if either lasts this long, and the chance of a change between them is so small.
     long_hold: float = 0.6
     least_change: float = 0.15
     # Among long holds, a letter with under this share of their evidence beyond `long_hold` was only passed through.
     passing_share: float = 0.3
-    stroke_lead_in: float = 1.0  # a stroke's first shape is part of it, if held for less than this
+    stroke_lead_in: float = 0.6  # a stroke's first shape is always part of it, if held for less than this
     taught_seconds: float = 0.2  # a taught sign must be held this long
 
     @property

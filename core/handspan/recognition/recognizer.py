@@ -67,10 +67,6 @@ class Recognizer:
     def task(self) -> Task:
         return self.classifier.model.config.task
 
-    def stroke_of(self, label: str | None) -> str | None:
-        """J or Z, if this model reads `label` as that movement."""
-        return label.upper() if label and label.upper() in self.task.decoder.stroke_starts else None
-
     def recognize(self, source: Source, on_frame: Callable[[float], None] = lambda time: None) -> Reading:
         """A picture or video file, or an RGB array. `on_frame` hears how far into a video it is, and may raise."""
         if not isinstance(source, np.ndarray) and not is_picture(Path(source)):

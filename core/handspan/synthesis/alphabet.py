@@ -14,7 +14,7 @@ SPACE, REST, AGAIN, BLANK = range(-MARKS, 0)
 _RELAXED_HANDS, _FLUENT_TAKES, _TAKE_SIZE = 400, 2, 60
 _MADE_UP = "\0"  # begins the name of a take that no signer made
 _THUMB, _INDEX, _MIDDLE, _RING, _LITTLE = range(5)
-_HOOKED = 0.75
+_HOOKED, _HANGING = 0.75, -0.3  # cosines of a palm's tilt
 
 
 class Alphabet:
@@ -53,9 +53,15 @@ class Alphabet:
                 self.takes[drawn[0]] = self.takes[self._named[first_shape]] | own
                 self.strokes[drawn[0]] = stroke
                 self.lead_ins[drawn[0]] = self._named[first_shape] if stroke == "J" else BLANK
+        self.stroke_starts = [self._named[STROKES[stroke]] for stroke in self.strokes.values()]
         self.letters = sorted(letter for letter in self.takes if letter >= 0)
         self.signers = sorted({signer for letter in self.letters for signer in self.takes[letter]})
         self._add(REST, "", self._relaxed())
+        if non_letters := [index for take in self.takes.pop(BLANK, {}).values() for index in take]:
+            # Any of them may lie at rest, and one that hangs down does.
+            self._add(REST, _MADE_UP, self._turned(self.poses.at(np.array(non_letters)), (0, 0, 0), (0, 0, 0)))
+            is_raised = uprightness(self.poses.turns[non_letters]) > _HANGING
+            self.takes[BLANK] = {"": np.array(non_letters)[is_raised].tolist()} if is_raised.any() else {}
 
     def add_fluent_forms(self) -> None:
         """Forms of ASL letters that fluent signers use, and that people posing for a dataset seldom do."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from handspan.synthesis.alphabet import Alphabet
+from handspan.synthesis.alphabet import AGAIN, Alphabet
 from handspan.synthesis.poses import BEND, LENGTH, SPREAD, Poses, seen, turn
 from handspan.synthesis.script import Key, Script, Shape
 
@@ -56,8 +56,8 @@ def animate(
     hands[..., :2] += (places[before] + eased * (places[after] - places[before]))[:, None]
 
     # A letter can be read a little before it is fully formed, and a little after.
-    margin = np.minimum(0.3, 0.1 + 0.05 / seconds)
     shows, passes = np.asarray(keys.shows, int), np.asarray(keys.passes, int)
+    margin = np.minimum(np.where(passes[after] == AGAIN, 0.15, 0.3), 0.1 + 0.05 / seconds)
     shown = np.select([share < margin, share > 1 - margin], [shows[before], shows[after]], passes[after])
     is_in_view = np.asarray(keys.is_in_view, bool)[after]
     return Frames(hands.reshape(*times.shape, -1, 3), shown.reshape(times.shape), is_in_view.reshape(times.shape))

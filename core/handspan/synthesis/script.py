@@ -1,5 +1,6 @@
 """What a hand does when it spells, as key poses in time. Seconds, degrees, and palm lengths with y down."""
 
+import cmath
 import math
 import random
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from handspan.synthesis.alphabet import AGAIN, BLANK, REST, Alphabet
 
 Angles = tuple[float, float, float]  # twist, tip and lean, as `turn` takes them
 _Choice = TypeVar("_Choice")
+_WAVE_STEP_SECONDS = 0.05
 
 
 class Dice(random.Random):
@@ -120,6 +122,21 @@ class Script:
         """A raised hand that makes no letter."""
         self._form(BLANK, self._dice.scale(0.15, 0.6), 0, 0)
         self._hold(seconds)
+
+    def wave(self, letter: int, seconds: float) -> None:
+        """Hold a letter, and move it round or to and fro. That is no stroke."""
+        dice, end = self._dice, self.time + seconds
+        self._form(letter, dice.scale(0.15, 0.6), 0, 0)
+        self._hold(dice.scale(0.1, 0.8))
+        size, period, slant = dice.scale(0.25, 1.6), dice.scale(0.6, 2.5), dice.uniform(0, math.pi)
+        roundness = dice.uniform(0.4, 1) * self._pick((-1, 1)) if dice.chance(0.6) else 0
+        axis, phase = size * cmath.exp(1j * slant), dice.uniform(0, math.tau)
+        centre = complex(self._x, self._y) - axis * complex(math.cos(phase), roundness * math.sin(phase))
+        while self.time < end:
+            phase += math.tau * _WAVE_STEP_SECONDS / period
+            place = centre + axis * complex(math.cos(phase), roundness * math.sin(phase))
+            self._x, self._y = place.real, place.imag
+            self._key(_WAVE_STEP_SECONDS, letter, letter)
 
     def _form(self, letter: int, seconds: float, sweep: float, haste: float) -> None:
         dice, was_resting = self._dice, self._shows == REST

@@ -77,7 +77,11 @@ def _script(alphabet: Alphabet, dice: Dice, seconds: float) -> Script:
     while script.time <= seconds:
         if dice.chance(0.12):
             script.gesture(dice.scale(0.3, 2.5))
-        if dice.chance(0.93):
+        if dice.chance(0.07):
+            still = [letter for letter in alphabet.letters if letter not in alphabet.strokes]
+            letter = dice.choice(alphabet.stroke_starts if alphabet.strokes and dice.chance(0.6) else still)
+            script.wave(letter, dice.uniform(1.5, 3.5))
+        elif dice.chance(0.93):
             letters = dice.choices(
                 alphabet.letters + list(alphabet.strokes), k=dice.randint(1, min(10, 1 + int(4 / pace)))
             )

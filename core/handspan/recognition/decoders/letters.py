@@ -1,17 +1,16 @@
-"""A stream of handshapes to letters. Everything is in seconds and hand sizes, so the frame rate does not matter."""
+"""Held handshapes to letters. Everything is in seconds and hand sizes, so the frame rate does not matter."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from handspan.labels import STROKES, is_word
+from handspan.labels import is_word
 from handspan.landmarks import Points
 from handspan.landmarks.activity import hand_size, hands_by_prominence
 from handspan.landmarks.skeleton import MIDDLE_KNUCKLE, PALM, WRIST
 from handspan.networks.tasks import LetterDecoding
 from handspan.recognition.classifier import Classifier
-from handspan.recognition.decoders.strokes import SHAPES_ALONG, Stroke, StrokeFinder
 from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Guess, Segment, Status, best_five
 
@@ -22,7 +21,6 @@ class LetterDecoder:
     def __init__(self, classifier: Classifier, settings: LetterDecoding) -> None:
         self.segments: list[Segment] = []
         self._classifier, self._settings = classifier, settings
-        self._strokes = StrokeFinder() if settings.strokes else None
         self._time = self._seen_at = self._absent_at = -math.inf
         self._word_is_open = False
         self._written_height = math.inf
@@ -46,9 +44,7 @@ class LetterDecoder:
         is_steady = self._follow(leading, time - self._seen_at)
         self._seen_at = time
         guess = self._smoothed(guess, elapsed)
-        if self._strokes and hand is not None and (stroke := self._strokes.feed(time, hand, self._raw)):
-            self._write_stroke(stroke, guess)
-        elif self._held and self._is_still_held(guess, is_steady):
+        if self._held and self._is_still_held(guess, is_steady):
             self.segments[-1] = replace(self.segments[-1], end=time)
         else:
             self._hold(
@@ -70,8 +66,6 @@ class LetterDecoder:
         self._held: Guess | None = None  # the shape of the last letter, until it is released
         self._away_since = math.inf
         self._candidate, self._since, self._progress = "", 0.0, 0.0
-        if self._strokes:
-            self._strokes.reset()
 
     def _is_lowered(self, guess: Guess, hand: Points) -> bool:
         hangs = hand[MIDDLE_KNUCKLE, 1] > hand[WRIST, 1]
@@ -103,13 +97,8 @@ class LetterDecoder:
         assert self._held
         written = self.segments[-1].label
         change = guess.distance(self._held)
-        same = {written}
-        if self._strokes and written.upper() in STROKES:  # the hand comes to rest in one of the stroke's shapes
-            same |= {
-                label for label in guess.probabilities if label.upper() in SHAPES_ALONG[written.upper()] - {"L", "Y"}
-            }
-        if guess.label in same or change < self._settings.another_shape:
-            if self._raw.label in same and self._raw.confidence > self._settings.sure_confidence and is_steady:
+        if guess.label == written or change < self._settings.another_shape:
+            if self._raw.label == written and self._raw.confidence > self._settings.sure_confidence and is_steady:
                 self._held = guess  # a held shape drifts
             self._away_since, self._candidate, self._progress = math.inf, "", 0
             return True
@@ -122,28 +111,12 @@ class LetterDecoder:
 
     def _hold(self, guess: Guess, elapsed: float) -> None:
         label = guess.label if guess.confidence >= self._settings.least_confidence else None
-        if label and self._strokes and label.upper() in STROKES and not guess.is_taught:
-            label = None
         if label != self._candidate:
             self._candidate, self._since, self._progress = label or "", self._time, 0
         else:
             # A doubtful letter needs longer, and so does one that barely differs from the last.
             pace = min(1, guess.confidence / self._settings.sure_confidence) ** 2 * (0.6 if self._held else 1)
             self._progress += pace * elapsed / self._settings.hold_seconds
-
-    def _write_stroke(self, stroke: Stroke, guess: Guess) -> None:
-        label = next((known for known in guess.probabilities if known.upper() == stroke.label), stroke.label)
-        # A pause on the stroke's first shape, or in one of its corners, has been written as a letter: take it back.
-        while self.segments and (last := self.segments[-1]).end >= stroke.start and last.label.upper() not in STROKES:
-            was_meant = last.start < stroke.rested_at and stroke.start - last.start >= self._settings.own_letter_seconds
-            was_passed = last.label.upper() in SHAPES_ALONG[stroke.label] and not was_meant
-            if last.start < stroke.start and last.label.upper() != STROKES[stroke.label] and not was_passed:
-                break
-            self._word_is_open = not self.segments.pop().starts_word
-        start = max([stroke.start, *(segment.end for segment in self.segments[-1:])])
-        chances = {other: p * (1 - stroke.confidence) for other, p in guess.probabilities.items()}
-        chances[label] = chances.get(label, 0) + stroke.confidence
-        self._write(label, start, chances[label], replace(guess, probabilities=chances))
 
     def _write(self, label: str, start: float, confidence: float, guess: Guess) -> None:
         assert self._hand is not None

@@ -21,7 +21,6 @@ from handspan.recognition.results import Guess, Segment, Status, best_five
 from handspan.synthesis.alphabet import BLANK, MARKS, REST
 
 _EMPTY_LEAD_SECONDS = 0.4  # the reader is shown this much of the empty view that a hand came into
-_SAME_HAND = 1.5  # hand sizes from where it last was
 _TAUGHT_MARGIN_SECONDS = 0.1  # as a taught sign forms and dissolves, the reader takes it for a letter that it knows
 
 
@@ -48,10 +47,8 @@ class SpellingDecoder:
         before, self._time = self._time, max(time, self._time)
         hands = both_hands(points)
         hands = hands[is_present(hands)]
-        if self._reading and time - self._reading.seen_at > self._rules.space_seconds + BRIDGED_SECONDS * bool(
-            len(hands)
-        ):
-            self._end(min(time, self._reading.seen_at + self._rules.space_seconds))
+        if self._reading and time - self._reading.seen_at > self._rules.space_seconds:
+            self._end(self._reading.seen_at + self._rules.space_seconds)
         if self._reading is None:
             if not len(hands):
                 return Status(points, "no hand")
@@ -82,21 +79,23 @@ class SpellingDecoder:
             return None
         last = reading.sightings[-1][1] if self._time - reading.seen_at < BRIDGED_SECONDS else None
         nearest = hands[0]
-        if last is not None and (len(hands) > 1 or reading.had_both):
-            apart = np.linalg.norm(hands[..., :2] - last[:, :2], axis=-1).mean(-1)
-            if len(hands) == 1 and apart[0] > _SAME_HAND * hand_size(last):
-                return None  # it is lost for a moment, and this is the other
-            nearest = hands[apart.argmin()]
-        reading.had_both = len(hands) > 1
+        if last is not None and len(hands) == 2:
+            nearest, reading.other = hands[np.argsort(_apart(hands, last))]
+        elif last is None:
+            reading.other = None
+        elif reading.other is not None and _apart(nearest, reading.other) < min(_apart(nearest, last), hand_size(last)):
+            return None  # it is lost for a moment, and this is the other
         if not is_due and last is not None:
             return nearest
         reading.guess, hand = signing_hand(self._classifier.read_hands(points), last)
         reading.note_taught(self._time)
-        return hands_by_prominence(points)[0] if hand is None else hand
+        hand = hands_by_prominence(points)[0] if hand is None else hand
+        reading.other = hands[_apart(hands, hand).argmax()] if len(hands) == 2 else None
+        return hand
 
     @torch.inference_mode()
     def _read(self, reading: "_Reading", until: float, is_last: bool = False) -> None:
-        context, known = self._reader.context, reading.steps
+        known, first = reading.steps, reading.settled
         reading.steps = max(known, math.floor((until - reading.start) * self._rate + 1e-3) + 1)
         if reading.steps > known:
             # One step more, from which the first one's movement is measured.
@@ -104,13 +103,12 @@ class SpellingDecoder:
             times, hands = zip(*reading.sightings, strict=True)
             steps = torch.from_numpy(resampled(np.stack(hands)[..., :2], np.array(times), moments))
             encoded = self._reader.encode(steps.to(self._classifier.model.device))[:, bool(known) :]
-            reading.encoded = torch.cat([reading.encoded[:, -2 * context :], encoded], 1) if known else encoded
+            reading.latest = self._reader.advance(reading.memory, encoded).cpu().numpy()
             while len(reading.sightings) > 1 and reading.sightings[1][0] <= moments[-1]:
                 reading.sightings.popleft()
         elif not is_last:
             return
-        first, settled = reading.settled, max(0, reading.steps - context)
-        probabilities = self._reader.probabilities(reading.encoded)[first - reading.steps :].cpu().numpy()
+        probabilities, settled = reading.latest[first - reading.steps :], max(0, reading.steps - self._reader.context)
         if self._left_out:
             probabilities[:, BLANK] += probabilities[:, self._left_out].sum(1)
             probabilities[:, self._left_out] = 0
@@ -168,11 +166,13 @@ class _Reading:
     def __init__(self, start: float, transcript: Transcript) -> None:
         self.start, self.transcript = start, transcript
         self.sightings: deque[tuple[float, Points]] = deque()  # since the last step
-        self.encoded = torch.empty(0)  # the latest steps
+        self.memory: list[torch.Tensor] = []  # the reader's
+        self.latest = np.empty(0)  # its probabilities for the steps that it last worked out
         self.steps = self.settled = 0
         self.read_at = -math.inf
         self.guess: Guess | None = None
-        self.had_both = self.is_resting = False
+        self.other: Points | None = None  # the hand that is not signing
+        self.is_resting = False
         self.taught: list[tuple[str | None, float, float, float]] = []  # label, start, end and confidence
 
     @property
@@ -187,3 +187,7 @@ class _Reading:
             self.taught.append((label, began, time, max(best, confidence)))
         else:
             self.taught.append((label, time, time, confidence))
+
+
+def _apart(hands: Points, hand: Points) -> Points:
+    return np.asarray(np.linalg.norm(hands[..., :2] - hand[:, :2], axis=-1).mean(-1))
