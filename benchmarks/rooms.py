@@ -24,7 +24,6 @@ from tests.support.rooms import ROOMS, Scene, at_webcam_height, bystanders, film
 
 _FRAMES_OF_A_PHOTO = {"photo": 1, "held": 6}
 _STATIC = "ABCDEFGHIKLMNOPQRSTUVWXY"
-_WORDS = 24
 
 
 class Take(NamedTuple):
@@ -47,13 +46,14 @@ def _held(file, count):
     return [(number / 10, pixels) for number in range(count)]
 
 
-def _takes(kind):
+def _takes(kind, count):
     if kind in _FRAMES_OF_A_PHOTO:
         files = [recordings.photos(source, letter)[0] for source in ("lee", "cortic", "rahman") for letter in _STATIC]
         return [Take(file.parent.name, partial(_held, file, _FRAMES_OF_A_PHOTO[kind])) for file in files]
     if kind == "spelled":
         return [Take("DAVID", partial(_video, recordings.VIDEOS / "david.mp4", 3))]
-    files = sorted(recordings.WLASL.glob("videos/*/*.mp4"))[::20][:_WORDS]
+    clips = sorted(recordings.WLASL.glob("videos/*/*.mp4"))
+    files = [file for start in range(20) for file in clips[start::20]][:count]
     return [Take(file.parent.name, partial(_sign, file)) for file in files]
 
 
@@ -99,10 +99,10 @@ def _in_every_room(kind, name, take, original):
     return clips
 
 
-def _tracked(kind, name):
+def _tracked(kind, name, count=None):
     source = b"".join(file.read_bytes() for file in sorted(Path(fast.__file__).parent.glob("*.py")))
     version = name if name == "mediapipe" else hashlib.sha256(source).hexdigest()[:8]
-    for number, take in enumerate(_takes(kind)):
+    for number, take in enumerate(_takes(kind, count)):
         original = _kept(f"{kind}-{number}", partial(_original, kind, take))
         yield take.label, _kept(f"{kind}-{number}-{version}", partial(_in_every_room, kind, name, take, original))
 
@@ -136,10 +136,10 @@ def _word_scores(recognizer, label, clip, clean):
     return {"right": [next(iter(top), None) == label], "probability": [top.get(label, 0)]}
 
 
-def _compare(kind, model, score):
+def _compare(kind, model, score, count=None):
     recognizer = Recognizer(model)
     for name in TRACKERS:
-        takes = list(_tracked(kind, name))
+        takes = list(_tracked(kind, name, count))
         for room in ROOMS:
             scores = [
                 score(recognizer, label, clips[room][0], clips["clean"][0])
@@ -157,5 +157,5 @@ def letters():
     _compare("spelled", "asl-letters", _spelled_scores)
 
 
-def words():
-    _compare("words", "asl-words", _word_scores)
+def words(count=41):
+    _compare("words", "asl-words", _word_scores, int(count))
