@@ -15,7 +15,7 @@ from handspan.recognition.stream import Stream
 _NOTICEABLY_OFF = 0.25
 # Whatever begins this soon after a sign is asked for was already under way, and is no mistake.
 _READY_SECONDS = 0.5
-# On the way to a letter the hand passes through others, so a wrong one must be held for this long.
+# On the way to a letter the hand passes through others, so only one that is held for this long was meant.
 _MEANT_SECONDS = 0.6
 _SAME_START_SECONDS = 0.08  # revising a word may move the start of a letter by this much
 
@@ -24,12 +24,14 @@ class Practice:
     """One for a whole lesson, so that a letter held from one word into the next is not counted twice."""
 
     _asked_at: float
-    _wrong_since: float
 
     def __init__(self, stream: Stream, signs: Signs) -> None:
         self.is_left_handed = False
         self._stream, self._signs = stream, signs
         self._used_until = -math.inf  # segments that start before this have been counted
+        self._matched: str | None = None  # the last letter that was right
+        self._shown: str | None = None
+        self._shown_since = math.inf
         self.ask([])
 
     def ask(self, labels: Sequence[str]) -> None:
@@ -58,28 +60,36 @@ class Practice:
         self.references: list[Reference] = self._signs.variants(self.target) if self.target else []
         self.advice, self._mistaken_for = "", ""
         self.finger: int | None = None  # the one that is furthest off, from the thumb
-        self._asked_at = self._wrong_since = math.inf
+        self._asked_at = math.inf
 
     def _judge_letters(self, status: Status, time: float) -> None:
         shown = status.guess.label if status.guess else None
+        if shown != self._shown:
+            self._shown, self._shown_since = shown, time
         recent = self._stream.segments[-len(self.labels) - 1 :]
         for segment in recent:
             is_held = segment is recent[-1] and segment.label == shown
             is_current = is_held or segment.end > self._asked_at - _READY_SECONDS
             if segment.start > self._used_until and is_current and segment.label == self.target:
-                self._used_until = segment.start + _SAME_START_SECONDS
-                self._move_to(self.position + 1)
-                self._asked_at = time
-        first_shape = self._signs.recognizer.task.decoder.stroke_starts.get((self.target or "").upper())
-        last = recent[-1] if recent else None
-        is_attempt = last and last.start > max(self._used_until, self._asked_at + _READY_SECONDS)
-        if not (self.target and last and is_attempt and last.label == shown != first_shape):
-            self._wrong_since = math.inf
+                self._match(segment.start + _SAME_START_SECONDS, time)
+        if not (self.target and shown and time - self._shown_since >= _MEANT_SECONDS):
             return
-        self._wrong_since = min(self._wrong_since, time)
-        if time - self._wrong_since >= _MEANT_SECONDS:
+        strokes = self._signs.recognizer.task.decoder.stroke_starts
+        if shown == self.target:
+            # A hand that is slowly mended into the right shape may never be written as a letter of its own.
+            if shown not in strokes and shown != self._matched:
+                self._match(time, time)
+            return
+        is_written = bool(recent) and recent[-1].label == shown
+        is_new = is_written and self._shown_since > self._asked_at + _READY_SECONDS
+        if is_new and shown not in (self._matched, strokes.get(self.target)):
             self.missed.add(self.position)
             self._mistaken_for = f"That was “{shown}”. "
+
+    def _match(self, used_until: float, time: float) -> None:
+        self._used_until, self._matched = used_until, self.target
+        self._move_to(self.position + 1)
+        self._asked_at = time
 
     def _advise_on_hand(self, status: Status) -> None:
         self.finger = None
