@@ -89,7 +89,7 @@ class Practice:
     def _match(self, used_until: float, time: float) -> None:
         self._used_until, self._matched = used_until, self.target
         self._move_to(self.position + 1)
-        self._asked_at = time
+        self._asked_at = time - _READY_SECONDS  # within a word, the next letter follows at once
 
     def _advise_on_hand(self, status: Status) -> None:
         self.finger = None
