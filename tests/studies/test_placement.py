@@ -1,8 +1,6 @@
 """Which device a study's runs get. None of this needs a GPU."""
 
 import os
-import subprocess
-import sys
 import time
 
 import pytest
@@ -10,7 +8,10 @@ import torch
 
 from handspan.networks import preset
 from handspan.studies import placement
+from handspan.studies.definitions import Definition, Plan
+from handspan.studies.estimates import estimate_seconds
 from handspan.studies.placement import place
+from handspan.studies.planning import plan_runs
 from handspan.workers import run_tasks
 from tests.support.made import small_dataset
 
@@ -55,17 +56,16 @@ def test_each_worker_sees_one_gpu_and_those_on_cores_see_none(two_gpus, tmp_path
     assert sorted(found for _, found in run_tasks(seen, [1, 2], jobs=2)) == [("3", ""), ("5", "")]
 
 
-def test_time_is_estimated_on_zero_gpu_where_torch_reports_a_gpu_that_is_not_there():
+def test_time_is_estimated_on_zero_gpu_where_torch_reports_a_gpu_that_is_not_there(two_gpus, monkeypatch):
+    """The `spaces` package patches torch like this, and itself imports only with a CUDA build."""
+
+    def refuse(*_):
+        raise RuntimeError("CUDA must not be initialized in the main process")
+
+    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr(torch.accelerator, "current_stream", refuse)
+    with pytest.raises(RuntimeError, match="main process"):
+        torch.optim.Adam([torch.zeros(1)]).step()  # even on the CPU
     small_dataset()
-    code = """
-import spaces, torch
-torch._C._accelerator_getAccelerator = lambda: torch.device("cuda")  # as in the CUDA build that a Space has
-from handspan.networks import preset
-from handspan.studies.definitions import Definition, Plan
-from handspan.studies.estimates import estimate_seconds
-from handspan.studies.planning import plan_runs
-assert torch.cuda.is_available()
-print(estimate_seconds(plan_runs(Definition("s", [preset("mlp-base")], plan=Plan(data="small")))))
-"""
-    output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"SPACES_ZERO_GPU": "true"})
-    assert float(output.split()[-1]) > 4
+    assert estimate_seconds(plan_runs(Definition("s", [preset("mlp-l2-first")], plan=Plan(data="small")))) > 4

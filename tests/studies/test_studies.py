@@ -130,7 +130,7 @@ def test_a_killed_study_keeps_its_finished_runs_and_resumes(tmp_path, home):
     )
     command = [*COMMAND, "study", tmp_path / "mine.toml", "--jobs", "1"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: {"finished", "running"} <= {run.state for run in list_runs()})
+        wait_until(lambda: (states := [run.state for run in list_runs()]).count("finished") > 1 and "running" in states)
         for member in [*psutil.Process(process.pid).children(), process]:
             member.kill()
     (folder,) = (home / "studies").iterdir()
@@ -138,7 +138,9 @@ def test_a_killed_study_keeps_its_finished_runs_and_resumes(tmp_path, home):
     assert read_study(folder).state == "interrupted"
     assert {run.state for run in list_runs()} <= {"finished", "interrupted", "queued"}
     kept = {file: file.stat().st_mtime_ns for file in home.glob("runs/*/result.json")}
-    assert run_study(folder).state == "finished"
+    damaged, _ = kept.popitem()
+    damaged.write_text("{")
+    assert {run.state for run in run_study(folder).runs} == {"finished"}
     assert all(file.stat().st_mtime_ns == modified for file, modified in kept.items())
 
 

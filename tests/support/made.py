@@ -11,9 +11,10 @@ import numpy as np
 from handspan.datasets import DatasetWriter, open_dataset
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import body_frame, hands_by_prominence, noses, raised_hands
-from handspan.landmarks.points import LEFT_HAND, POSE, both_hands
+from handspan.landmarks.points import HANDS, LEFT_HAND, POSE, both_hands
 from handspan.landmarks.skeleton import INDEX_TIP, WRISTS
 from handspan.networks import preset, varied
+from handspan.synthesis import spell
 from handspan.training.runs import create_run, plan_run
 from handspan.training.trainer import execute_run
 
@@ -157,3 +158,17 @@ def moving_dataset(name="moving", signers=("rahman", "cortic", "lee"), count=4):
             for points in hands_of(letter, signer)[:count]
         ],
     )
+
+
+def phrases_dataset(texts, shapes):
+    """Each text by three signers, whose hands for its characters are those of the letters in `shapes`."""
+    with DatasetWriter("phrases", "clip") as writer:
+        for signer in ("rahman", "cortic", "lee"):
+            for number, text in enumerate(texts):
+                own = {character: hands_of(letter, signer)[number] for character, letter in shapes.items()}
+                spelled = spell(text.upper(), own, letters_per_second=3, strokes=False)
+                points = np.full((len(spelled.times), 203, 4), np.nan, np.float32)
+                points[:, HANDS] = [Landmarks.from_hand(0.1 * x + 0.5).points[0] for x in spelled.hands]
+                key = hashlib.sha256(f"{number}{signer}".encode()).hexdigest()[:20]
+                writer.add(Landmarks(points, spelled.times), text, key, "external", signer, is_spelled=True)
+    return open_dataset("phrases")

@@ -1,34 +1,15 @@
-import hashlib
-
-import numpy as np
 import pytest
 
 from handspan import HandspanError, Recognizer
-from handspan.datasets import DatasetWriter, open_dataset
 from handspan.evaluation import evaluate
 from handspan.landmarks import Landmarks
-from handspan.landmarks.points import HANDS
 from handspan.networks import default_preset, preset, varied
 from handspan.synthesis import spell
 from handspan.training.runs import plan_run
 from tests.support import recordings
-from tests.support.made import hand, hands_of, make_dataset, moving_dataset, pair, run
+from tests.support.made import hand, hands_of, make_dataset, moving_dataset, pair, phrases_dataset, run
 
 TINY = {"reader_width": 32, "dilations": (1, 2, 4), "draws_per_sign": 20, "width": 32, "learning_rate": 0.01}
-
-
-def phrases_dataset(texts, shapes):
-    """Each text by three signers, whose hands for its characters are those of the letters in `shapes`."""
-    with DatasetWriter("phrases", "clip") as writer:
-        for signer in ("rahman", "cortic", "lee"):
-            for number, text in enumerate(texts):
-                own = {character: hands_of(letter, signer)[number] for character, letter in shapes.items()}
-                spelled = spell(text.upper(), own, letters_per_second=3, strokes=False)
-                points = np.full((len(spelled.times), 203, 4), np.nan, np.float32)
-                points[:, HANDS] = [Landmarks.from_hand(0.1 * x + 0.5).points[0] for x in spelled.hands]
-                key = hashlib.sha256(f"{number}{signer}".encode()).hexdigest()[:20]
-                writer.add(Landmarks(points, spelled.times), text, key, "external", signer, is_spelled=True)
-    return open_dataset("phrases")
 
 
 def test_stills_of_any_alphabet_become_a_reader_of_quick_spelling():

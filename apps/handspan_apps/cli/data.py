@@ -104,25 +104,29 @@ def pack(
     as_json: AsJson = False,
 ) -> None:
     """Save a dataset, run, model or study as an archive."""
-    from handspan.datasets import dataset_names
-    from handspan.sharing import archives
-
     if out.exists():
         raise HandspanError(f"{out} exists already; choose another name.")
     with tidy_on_termination():
-        data = None if name in dataset_names() else _pack_study(name, out, not without_data)
-        if data is None:
-            archives.pack(archives.find_folder(name), out)
+        data = _pack(name, out, not without_data)
     extra = f", with the dataset {data}, which names its signers" if data else ""
     emit({"file": str(out)}) if as_json else print(f"Wrote {out}{extra}.")
 
 
-def _pack_study(name: str, out: Path, with_data: bool) -> str | None:
-    """None if there is no such study."""
-    from handspan.sharing.study_archives import pack_study
-    from handspan.studies.records import find_study
+def _pack(name: str, out: Path, with_data: bool) -> str:
+    """Returns the name of the dataset that went with a study. A model goes before a study of the same name."""
+    from handspan.sharing import archives
 
-    return pack_study(study, out, with_data) if (study := find_study(name)) else None
+    try:
+        folder = archives.find_folder(name)
+    except HandspanError:
+        from handspan.sharing.study_archives import pack_study
+        from handspan.studies.records import find_study
+
+        if not (study := find_study(name)):
+            raise
+        return pack_study(study, out, with_data)
+    archives.pack(folder, out)
+    return ""
 
 
 def unpack(

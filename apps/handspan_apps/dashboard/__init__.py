@@ -41,7 +41,8 @@ def preload() -> None:
     """What the first page, and the first time estimate, would otherwise wait seconds for."""
     from handspan.studies.records import bundled_studies, list_studies
 
-    for module in ("pandas", "handspan_apps.dashboard.views.compare", "plotly.graph_objects", "torch._dynamo"):
+    views = (f"handspan_apps.dashboard.views.{name}" for name in ("compare", "train"))
+    for module in ("pandas", *views, "plotly.graph_objects", "torch._dynamo"):
         import_module(module)
     list_studies()  # finished runs are cached once read
     bundled_studies()

@@ -6,7 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +15,7 @@ import numpy as np
 
 from handspan import workspace
 from handspan.errors import HandspanError
-from handspan.models.config import RunConfig
+from handspan.models.config import RunConfig, read_config
 from handspan.networks import Recipe
 from handspan.processes import is_owned
 from handspan.storage import FORMAT, read_json, write_atomically
@@ -25,6 +25,7 @@ from handspan.training.runs import History, Run, read_run
 STUDY, CANCEL, RESULTS = "study.json", "cancel", "results.json.gz"
 MAX_RESULTS_BYTES = 2**30
 _KEPT_EPOCHS = 30
+_FAILED = ("crashed", "damaged")
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,12 @@ class Study:
     @property
     def waiting(self) -> list[Run]:
         """What resuming would train. A run that diverged would only diverge again."""
-        return [run for run in self.runs if run.state not in ("finished", "diverged", "damaged")]
+        return [run for run in self.runs if run.config and run.state not in ("finished", "diverged")]
 
     @property
     def done(self) -> float:
         """A run that has had its last epoch has still to be tested and saved."""
-        left = sum(1 - min(run.done, 0.95) for run in self.waiting if run.state != "crashed")
+        left = sum(1 - min(run.done, 0.95) for run in self.waiting if run.state not in _FAILED)
         return 1 - left / len(self.runs)
 
     @cached_property
@@ -74,8 +75,8 @@ class Study:
             return "running"
         # They may have ended between being read and that question.
         waiting = (read_run(run.folder) for run in self.waiting if run.folder)
-        if all(run.state in ("finished", "diverged", "crashed") for run in waiting):
-            return "finished" if all(run.state == "crashed" for run in self.waiting) else "running"
+        if all(run.state in ("finished", "diverged", *_FAILED) for run in waiting):
+            return "finished" if all(run.state in _FAILED for run in self.waiting) else "running"
         return "cancelled" if (self.folder / CANCEL).exists() else "interrupted"
 
     def runs_of(self, variant: str, split: str) -> list[Run]:
@@ -95,12 +96,20 @@ def _study(name: str, content: dict[str, Any], runs: list[Run], **more: Any) -> 
     return Study(name, content["title"], content["dataset"], claims, runs, sweeps=sweeps, **more)
 
 
+def _member(folder: Path) -> Run:
+    """One whose result is damaged can be trained again, if its config is whole."""
+    if (run := read_run(folder)).state == "damaged":
+        with suppress(HandspanError):
+            return replace(run, config=read_config(folder))
+    return run
+
+
 def read_study(folder: Path) -> Study:
     if (folder / RESULTS).exists():
         return _read_results(folder / RESULTS, (folder / RESULTS).stat().st_mtime_ns)
     content, parent = read_json(folder / STUDY), workspace.runs_folder()
     try:
-        runs = [read_run(parent / name) for name in content["runs"]]
+        runs = [_member(parent / name) for name in content["runs"]]
         return _study(folder.name, content, runs, folder=folder, publish_as=content.get("publish_as", ""))
     except (KeyError, TypeError) as error:
         raise HandspanError(f"{folder / STUDY} is damaged.") from error
