@@ -93,10 +93,12 @@ def test_landmarks_are_read_alike_in_python_over_http_and_on_the_socket(letters,
     assert (expected["text"], api.post("/recognize/landmarks", json=still).json()["top"]) == ("W", expected["top"])
 
     frames = sockets.spelling("WAY")
-    with letters.stream() as stream:
-        for time, result in frames:
-            stream.feed_landmarks(result, time, aspect=sockets.ASPECT)
-        assert stream.finish().text == "WAY"
+    for thrift in (1, 4):
+        with letters.fork().stream() as stream:
+            stream.classifier.thrift = thrift
+            for time, result in frames:
+                stream.feed_landmarks(result, time, aspect=sockets.ASPECT)
+            assert stream.finish().text == "WAY"
     # On a clock that has run for decades.
     video = {"aspect": sockets.ASPECT, "frames": [{"time": 1.8e9 + time, "result": result} for time, result in frames]}
     assert api.post("/recognize/landmarks", json=video).json()["text"] == "WAY"

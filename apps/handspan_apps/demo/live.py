@@ -43,6 +43,8 @@ _STALE_SECONDS = 0.03
 _MOST_WAITING_FRAMES = 16
 _SMALL_COMMAND = 2000  # characters; anything longer is taken to hold signs, which stay in memory
 _COMMANDS_AT_ONCE = 4
+# The spelling reader costs about the same for a long piece as for a short one, and runs under Python's one lock.
+_STREAMS_A_THRIFT, _MOST_THRIFT = 12, 4
 
 
 class Handler(Protocol):
@@ -68,6 +70,11 @@ class LiveServer:
         self.commands = ThreadPoolExecutor(_COMMANDS_AT_ONCE, "commands")
         self.visitors, self.cameras = Budget(limits.MAX_VISITORS), Budget(limits.MAX_CAMERAS)
         self.taught = Budget(limits.TAUGHT_MEGABYTES * limits.MEGABYTE)
+        self.streams: set[object] = set()  # the connections that have sent frames
+
+    def thrift(self) -> int:
+        """How many times less often than usual spelling should be read, so that every frame still is."""
+        return min(_MOST_THRIFT, 1 + len(self.streams) // _STREAMS_A_THRIFT)
 
     def endpoint(self, make_handler: Callable[[WebSocket], Handler]) -> Callable[[WebSocket], Awaitable[None]]:
         """For a WebSocketRoute. If `make_handler` raises HandspanError, the socket is closed with that reason."""
@@ -133,6 +140,7 @@ class _Connection:
             done.pop().result()
         finally:
             self._is_gone = True
+            self._server.streams.discard(self)
             self._has_frames.set()
             for task in others:
                 task.cancel()
@@ -198,6 +206,7 @@ class _Connection:
 
     def _add(self, content: bytes | Points, stamp: float) -> None:
         self._waiting.append(_Frame(content, stamp, self._heard_at))
+        self._server.streams.add(self)
         self._is_idle.clear()
         self._has_frames.set()
 

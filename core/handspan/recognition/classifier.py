@@ -22,6 +22,8 @@ MAX_TAUGHT_EXAMPLES, MAX_TAUGHT_FRAMES = 500, 9000
 
 
 class Classifier:
+    thrift = 1  # a crowded server raises it, and spelling is then read that many times less often, in longer pieces
+
     def __init__(self, model: Model, examples: Iterable[Example] = ()) -> None:
         self.model, self.input = model, model.config.task.input
         self.examples: list[Example] = []

@@ -43,6 +43,11 @@ class SpellingDecoder:
     def is_between_words(self) -> bool:
         return len(self.segments) == self._settled
 
+    @property
+    def _read_seconds(self) -> float:
+        # A taught sign is seen only at a read, and so cannot wait.
+        return self._rules.read_seconds * (1 if self._classifier.examples else self._classifier.thrift)
+
     def feed(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
         before, self._time = self._time, max(time, self._time)
         hands = both_hands(points)
@@ -55,7 +60,7 @@ class SpellingDecoder:
             start = time - _EMPTY_LEAD_SECONDS if math.isfinite(before) else time
             self._reading = _Reading(start, Transcript(self._classifier.model.config.labels, self._rate, self._rules))
         reading = self._reading
-        is_due = time - reading.read_at > self._rules.read_seconds - 0.25 / self._rate
+        is_due = time - reading.read_at > self._read_seconds - 0.25 / self._rate
         hand = self._signing_hand(reading, points, hands, is_due)
         if hand is not None and time > reading.seen_at:
             reading.sightings.append((time, hand))
@@ -153,7 +158,7 @@ class SpellingDecoder:
     def _status(self, reading: "_Reading", points: Points, hand: Points | None) -> Status:
         if hand is None or (guess := reading.guess) is None:
             return Status(points, "no hand")
-        if not self.is_between_words and self._time - self.segments[-1].end < 2 * self._rules.read_seconds:
+        if not self.is_between_words and self._time - self.segments[-1].end < 2 * self._read_seconds:
             return Status(points, "written", guess, 1, hand)
         if reading.is_resting and not guess.is_taught:
             return Status(points, "resting", replace(guess, is_known=False))
