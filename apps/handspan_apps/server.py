@@ -152,7 +152,7 @@ def _routes(models: "ModelCache", uploads: "Uploads", certificate: "Certificate 
     settings = f"export const IS_PUBLIC = {json.dumps(ACCESS.is_public)};\n"
     no_upgrade = "This is a WebSocket. A proxy in front of it must pass on the Upgrade and Connection headers."
     routes = [
-        WebSocketRoute("/handspan/live", live.endpoint(lambda socket: Client(models))),
+        WebSocketRoute("/handspan/live", live.endpoint(lambda socket: Client(models, live.thrift))),
         Route("/handspan/live", lambda request: PlainTextResponse(no_upgrade, 426)),
         Route("/handspan/settings.js", lambda request: Response(settings, media_type="text/javascript")),
         *page_routes(models),

@@ -1,5 +1,7 @@
 """One visitor's side of the live socket. The text, taught signs and lesson live in the page, and outlast it."""
 
+from collections.abc import Callable
+
 from handspan import Recognizer
 from handspan.datasets.examples import examples_from_json, examples_to_json
 from handspan.errors import HandspanError
@@ -23,8 +25,8 @@ from handspan_apps.demo.replies import Message, TextChanges, status_message
 class Client:
     _signs: Signs
 
-    def __init__(self, models: ModelCache) -> None:
-        self._models = models
+    def __init__(self, models: ModelCache, thrift: Callable[[], int] = lambda: 1) -> None:
+        self._models, self._thrift = models, thrift
         self._stream: Stream | None = None
         self._teaching: tuple[str, ExampleCapture] | None = None
         self._practice: Practice | None = None
@@ -66,6 +68,7 @@ class Client:
 
     def _reply(self, status: Status, stamp: float) -> list[Message]:
         assert self._stream
+        self._stream.classifier.thrift = self._thrift()
         reply = {"type": "frame", "time": stamp, "between_words": self._stream.decoder.is_between_words}
         reply |= status_message(status)
         if text := self._text.message(self._stream.segments):
