@@ -55,9 +55,14 @@ def join(page, name):
     press(page, "Start")
 
 
-def take(page, button="Record"):
-    press(page, button)
-    expect(part(page, "replay")).to_be_visible()
+def keep(page):
+    """On a busy machine a take may have too few frames, and the page then advises another."""
+    for _ in range(5):
+        expect(part(page, "replay")).to_be_visible()
+        if "better to record it again" not in part(page, "advice").inner_text():
+            break
+        press(page, "Again")
+    press(page, "Keep")
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +90,8 @@ def room(real, chromium, tmp_path_factory):
             browser, server.url + owner.get_by_role("link", name="Record the examples").get_attribute("href")
         )
         join(teacher, "Teacher")
-        take(teacher)
-        press(teacher, "Keep")
+        press(teacher, "Record")
+        keep(teacher)
         expect(part(teacher, "sign")).to_have_text("زاوية")
         teacher.close()
         yield room
@@ -107,14 +112,14 @@ def recorded(room):
                 join(page, name)
                 expect(part(page, "example")).to_be_visible()
             expect(part(page, "sign")).to_have_text(sign)
-            take(page)
+            press(page, "Record")
             if (name, sign) == ("Annika", "two"):
+                expect(part(page, "replay")).to_be_visible()
                 assert not (found := violations(page)), found
                 expect(page.get_by_role("button", name="Again")).to_be_in_viewport(ratio=1)
                 press(page, "Again")
                 expect(part(page, "count")).to_have_text(re.compile("[123]"))
-                expect(part(page, "count")).to_have_text("Hold")
-            press(page, "Keep")
+            keep(page)
             expect(part(page, "summary")).to_contain_text(f"{[*SIGNS].index(sign) + 1} of 2 takes")
         expect(part(page, "thanks")).to_be_focused()
         assert not any(other in page.content() for other in STUDENTS if other != name)

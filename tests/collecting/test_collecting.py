@@ -157,7 +157,7 @@ def spoiled(change):
         (lambda: [spoiled(np.s_[20:38, HANDS])], "hands were lost"),
         (lambda: [spoiled(np.s_[:0])[::8]], "Too few frames"),
         (lambda: [Landmarks.from_hand(hand("A"))] * 6, ""),
-        (lambda: [Landmarks.from_hand(hand("A"))] * 2, "only part"),
+        (lambda: [Landmarks.from_hand(hand("A"))] * 2, "too few frames"),
         (lambda: [Landmarks.from_hand(hand("B") - hand("B").mean(0))] * 6, "outside"),
         (lambda: [Landmarks.from_hand(hand(letter)) for letter in "AAAABB"], "changed"),
     ],

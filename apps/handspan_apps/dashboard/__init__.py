@@ -25,6 +25,7 @@ _OPTIONS = {
     # A full collection after each click takes a quarter of a second with torch loaded, and stalls the camera.
     "runner.postScriptGC": False,
     "theme.light.primaryColor": "#0f766e",
+    "theme.light.greenTextColor": "#166534",  # its own has too little contrast
     "theme.dark.primaryColor": "#0d9488",
 }
 

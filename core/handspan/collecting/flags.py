@@ -46,7 +46,7 @@ def tracking_problem(samples: Sequence[Landmarks], is_burst: bool = True) -> str
     if not is_burst:
         return ""
     if len(samples) < _FEWEST_STILLS:
-        return "The hand was seen for only part of the take."
+        return "The hand was seen in too few frames; it left the picture, or the connection was slow."
     hands = np.stack([hands_by_prominence(still.points[0])[0] for still in samples])
     # The picture's width is not stored, so its right edge is unknown.
     if ((hands[..., :2] < 0).any(-1) | (hands[..., 1] > 1)).mean() > _MOST_OUTSIDE:
