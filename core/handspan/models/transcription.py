@@ -19,6 +19,7 @@ _MOST_RUNS = 80
 _TEMPO_QUANTILE = 0.7
 _QUICK_PASSAGE, _SURE = 3, 0.7  # this many short, sure letters in a row are quick spelling, whatever surrounds them
 _LONGEST_WAIT, _ALIKE = 3.0, 0.7
+_WHOLE_STROKE = 0.3  # seconds: an unhurried hand draws none in less
 _SETTLING_DOUBT = 0.55  # over three steps, doubt about one handshape moves no more probability than this
 
 
@@ -184,7 +185,7 @@ class Transcript:
         for hold in holds:
             # One long hold says little of the letters before it: quick spellers, too, wait on a word's last letter.
             least = rules.passing_share * max(tempo - rules.long_hold, before / 2 - rules.long_hold)
-            passing.append(hold.weight < least and hold.shows not in self._lead_ins)
+            passing.append(hold.weight < (min(least, _WHOLE_STROKE) if hold.shows in self._lead_ins else least))
             before = before if passing[-1] else min(hold.weight, _LONGEST_WAIT)
         if not any(passing):
             return holds
@@ -203,7 +204,8 @@ class Transcript:
     def _repeated(self, hold: Run, marks: list[Run], next_start: float) -> list[Run]:
         rules, is_stroke = self._rules, hold.shows in self._lead_ins
         least = rules.least_repeat + rules.repeat_share * (0 if is_stroke else min(hold.seconds, _LONGEST_WAIT))
-        marks = [mark for mark in marks if mark.weight >= least and mark.start <= hold.end]
+        latest = hold.end - _WHOLE_STROKE * is_stroke
+        marks = [mark for mark in marks if mark.weight >= least and mark.start <= latest]
         if not marks:
             return [hold]
         # A hand that is waved about must not write its letter over and over.

@@ -55,13 +55,13 @@ class SpellingDecoding(Decoding):
     space_seconds: PositiveFloat = 0.8  # of rest
     release_seconds: PositiveFloat = 0.7  # after this long with no letter, the same one is written again
     blank_weight: PositiveFloat = 0.5  # under 1, a faint letter is sooner written than dropped
-    least_letter: float = 0.03  # of evidence
+    least_letter: float = 0.04  # of evidence
     least_stroke: float = 0.12
     # The evidence needed for a double letter grows with its hold, since a hand that waits is likely to fidget.
-    least_repeat: float = 0.03
+    least_repeat: float = 0.035
     repeat_share: float = 0.06
     # Two readings are of one letter if either lasts this long, and the chance of a change between them is so small.
-    long_hold: float = 0.6
+    long_hold: float = 0.5
     least_change: float = 0.15
     # Among long holds, a letter with under this share of their evidence beyond `long_hold` was only passed through.
     passing_share: float = 0.3

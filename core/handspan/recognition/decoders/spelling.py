@@ -21,6 +21,7 @@ from handspan.recognition.results import Guess, Segment, Status, best_five
 from handspan.synthesis.alphabet import BLANK, MARKS, REST
 
 _EMPTY_LEAD_SECONDS = 0.4  # the reader is shown this much of the empty view that a hand came into
+_LOWER = 0.4  # hand sizes below the signing hand
 _TAUGHT_MARGIN_SECONDS = 0.1  # as a taught sign forms and dissolves, the reader takes it for a letter that it knows
 
 
@@ -85,10 +86,11 @@ class SpellingDecoder:
         last = reading.sightings[-1][1] if self._time - reading.seen_at < BRIDGED_SECONDS else None
         nearest = hands[0]
         if last is not None and len(hands) == 2:
+            is_due |= reading.other is None  # the one that has just come may be the signing one
             nearest, reading.other = hands[np.argsort(_apart(hands, last))]
         elif last is None:
             reading.other = None
-        elif reading.other is not None and _apart(nearest, reading.other) < min(_apart(nearest, last), hand_size(last)):
+        elif reading.other is not None and _is_the_other(nearest, reading.other, last):
             return None  # it is lost for a moment, and this is the other
         if not is_due and last is not None:
             return nearest
@@ -192,6 +194,11 @@ class _Reading:
             self.taught.append((label, began, time, max(best, confidence)))
         else:
             self.taught.append((label, time, time, confidence))
+
+
+def _is_the_other(hand: Points, other: Points, signing: Points) -> bool:
+    is_lower = (hand - signing)[:, 1].mean() > _LOWER * hand_size(signing)
+    return bool(is_lower and _apart(hand, other) < _apart(hand, signing))
 
 
 def _apart(hands: Points, hand: Points) -> Points:
