@@ -1,16 +1,26 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
+from handspan.datasets.alignment import between
+from handspan.datasets.references import Reference
 from handspan.landmarks import open_tracker
 from handspan.landmarks.activity import signing_part
 from handspan.media import read_video
+from handspan.models.references import stored_references
 
 
 @pytest.fixture(scope="module")
-def six_words(real):
-    clips = real.clips_of_signer("36", 6)  # who lowers the hands between signs
-    frames, spans = real.joined(clips)
-    return [word for word, _ in clips], spans, open_tracker("body").track_clip(frames)
+def six_words(words):
+    """The bundled references, with the hands out of sight between them."""
+    expected, references = ["book", "drink", "computer", "mother", "help", "thursday"], stored_references(words.folder)
+    rest = np.full((20, 2, 21, 3), np.nan, np.float32)
+    signs = [references[word][0] for word in expected]
+    parts = [[rest, between(s.hands, np.linspace(0, len(s.hands) - 1, round(30 * s.seconds))), rest] for s in signs]
+    ends = np.cumsum([0, *(sum(map(len, part)) for part in parts)])
+    hands = np.concatenate([frames for part in parts for frames in part])
+    return expected, list(pairwise(ends / 30)), Reference(hands, (len(hands) - 1) / 30, 1).landmarks
 
 
 def read(words, landmarks):
@@ -49,6 +59,12 @@ def test_a_clip_that_starts_and_ends_in_mid_sign_is_read(words, six_words):
     expected, spans, landmarks = six_words
     sign = signing_part(landmarks[landmarks.times < spans[0][1]])
     assert read(words, sign[4:-4])[0].text == expected[0]
+
+
+def test_real_signs_from_rest_to_rest_are_one_word_each(real, words):
+    clips = real.clips_of_signer("36", 3)  # who lowers the hands between signs
+    landmarks = open_tracker("body").track_clip(real.joined(clips)[0])
+    assert read(words, landmarks)[0].text == " ".join(word for word, _ in clips)
 
 
 def test_a_cut_ends_a_sign_where_the_hands_never_rest(real, words, tmp_path):

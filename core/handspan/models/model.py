@@ -19,7 +19,7 @@ from handspan.models.weights import read_tensors, under, write_tensors
 from handspan.models.word_choice import WordChoice
 from handspan.networks import build_network, family
 from handspan.networks.base import Network
-from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNonSigns, SharingSigns
+from handspan.networks.parts import Augmenting, Describing, DetectingNonSigns, Ensemble, SharingSigns
 
 
 class Outputs(NamedTuple):
@@ -45,7 +45,7 @@ def network_outputs(network: Network, inputs: Tensor) -> Outputs:
     logits, zeros = all_logits[:, : network.classes], torch.zeros_like(all_logits[:, 0])
     return Outputs(
         logits,
-        network.non_sign_probability(inputs, all_logits) if isinstance(network, LearningNonSigns) else zeros,
+        network.non_sign_probability(inputs, all_logits) if isinstance(network, DetectingNonSigns) else zeros,
         network.disagreement(embeddings, logits.argmax(1)) if isinstance(network, Ensemble) else zeros,
         network.describe(inputs, embeddings) if isinstance(network, Describing) else embeddings[:, None],
     )
@@ -98,7 +98,9 @@ class Model:
             is_known = is_known & (inside >= rule.least_inside)
         # An unfamiliar sign is also a close call between classes, so of the two doubts only the greater holds.
         ceiling = known_probability(ood_scores / threshold, rule).minimum(1 - outputs.non_sign)
-        probabilities = shares * (ceiling / (shares.amax(1) + 1e-30)).clamp(max=1)[:, None] if self.labels else shares
+        probabilities = (
+            shares * (ceiling / shares.amax(1).clamp(min=1e-30)).clamp(max=1)[:, None] if self.labels else shares
+        )
         return Scores(logits, probabilities, is_known, descriptors)
 
     def calibrated_on(self, batches: Iterable[Tensor], targets: Tensor, are_strangers: bool) -> "Model":

@@ -16,6 +16,7 @@ SHAPE, PLACE = slice(0, 171), slice(171, 254)
 ORIENTATION, HANDSHAPE, LOCATION, MOVEMENT = slice(60, 126), slice(126, 171), slice(171, 199), slice(198, 254)
 
 _TOUCHING = 0.1  # shoulder widths
+_SCRATCH = 0.25  # of a clip, spent on the nose
 _KEY_POINTS = [0, 4, 8, 12, 20]
 _SPANNED = torch.tensor([0, 4, 8, 12, 16, 20, 5, 17, 6, 10])[torch.triu_indices(10, 10, 1)].tolist()
 
@@ -33,6 +34,14 @@ def nose_touch(clips: Tensor) -> Tensor:
     """(batch,): about the share of each clip that an index fingertip spends on the nose."""
     gap = length(clips[..., INDEX_TIP, :2] - clips[..., NOSE_POINT, :2])
     return ((-(gap / _TOUCHING).square()).exp() * clips[..., INDEX_TIP, 3]).amax(2).mean(1)
+
+
+def scratch_probability(clips: Tensor, usual_touch: Tensor) -> Tensor:
+    """A finger that stays on the nose is scratching it, unless the sign that it is taken for is made there.
+
+    An encoder cannot learn that: augmenting moves a fingertip further than from the nose to the mouth.
+    """
+    return (25 * (nose_touch(clips) - _SCRATCH - 2 * usual_touch)).sigmoid()
 
 
 def traits(clips: Tensor) -> Tensor:

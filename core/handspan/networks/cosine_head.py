@@ -18,11 +18,13 @@ _BLOCK = 1024
 class CosineHead(nn.Module):
     signs: Tensor
     bias: Tensor
+    usual_touch: Tensor
 
     def __init__(self, size: int, classes: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(0.005 * torch.randn(classes, size))  # short, so that they turn quickly
         self.register_buffer("bias", torch.zeros(classes))
+        self.register_buffer("usual_touch", torch.zeros(classes))  # of the nose, for a network to fill in
         self.register_buffer("signs", torch.arange(classes))  # for each word, the first that is made with its sign
 
     def forward(self, embeddings: Tensor) -> Tensor:

@@ -13,14 +13,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handspan.landmarks import Landmarks
-from handspan.landmarks.activity import body_frame, signing_part
+from handspan.landmarks.activity import body_frame, frames_at, noses, signing_part
 from handspan.landmarks.mending import mended
+from handspan.landmarks.points import HAND_POINTS
 from handspan.landmarks.skeleton import NOSE
 from handspan.networks.base import Network
+from handspan.networks.clip_geometry import NOSE_POINT, nose_touch, scratch_probability
 from handspan.networks.clip_sampling import sampled_hands
 from handspan.networks.cosine_head import CosineHead
 from handspan.networks.geometry import chance
-from handspan.networks.parts import Augmenting, SharingSigns, Summarising
+from handspan.networks.parts import Augmenting, DetectingNonSigns, SharingSigns, Summarising
 from handspan.networks.recipes import ROBUST_TRAINING
 from handspan.networks.registry import register_family, register_preset
 from handspan.networks.sign_augmentation import augmented
@@ -32,6 +34,18 @@ MOMENTS = 32  # in an input, of which the network reads `steps`
 _TRIMS = (0.03, 0.09, 0.15)  # of either end, in each view
 _USUAL_NOSE = (0.0, -0.58)
 _HEADS = 4
+# Chosen on the first of WLASL's five groups of signers.
+_DECLINING = Declining(
+    prototypes_per_sign=1,
+    least_distance=1.15,
+    margin=1 / 0.83,
+    even_chance=0.83,
+    steepness=6,
+    temperature=1.1,
+    outside_odds=3,
+    least_inside=0.03,
+)
+_FEW_SHOT = FewShotMatching(threshold=1.3, handicap=1.25, doubt_handicap=0.5)
 
 
 class DictionarySettings(Schema):
@@ -55,21 +69,14 @@ class DictionarySettings(Schema):
 
 
 @register_family("dictionary")
-class Dictionary(Network, Augmenting, SharingSigns, Summarising):
-    task = MOVING_SIGNS.model_copy(
-        update={
-            "declining": Declining(
-                prototypes_per_sign=1, least_distance=1.15, even_chance=0.83, steepness=6, least_inside=0.06
-            ),
-            "few_shot": FewShotMatching(threshold=1.25, doubt_handicap=0.5),
-        }
-    )
+class Dictionary(Network, Augmenting, DetectingNonSigns, SharingSigns, Summarising):
+    task = MOVING_SIGNS.model_copy(update={"declining": _DECLINING, "few_shot": _FEW_SHOT})
     Settings = DictionarySettings
     head: CosineHead
     input_description = (
-        "(batch, 32, 2, 22, 4): at 32 evenly spaced moments of the sign, for the left and the right side, the hand's "
-        "21 points and the pose's nose, as its median over the sign. x, y and z are in shoulder widths from between "
-        "the shoulders; the last value is 1 for a hand's points while it is raised, and otherwise 0."
+        "(batch, 32, 2, 23, 4): at 32 evenly spaced moments of the sign, for the left and the right side, the hand's "
+        "21 points, the median of the pose's nose over the sign, and the nose at that moment. x, y and z are in "
+        "shoulder widths from between the shoulders; the last value is 1 for a raised hand's points, and otherwise 0."
     )
 
     def __init__(self, settings: DictionarySettings, classes: int) -> None:
@@ -91,11 +98,13 @@ class Dictionary(Network, Augmenting, SharingSigns, Summarising):
     def prepare(self, landmarks: Landmarks) -> np.ndarray:
         sign = signing_part(mended(landmarks))
         origin, width = body_frame(sign)
-        inputs = np.pad(sampled_hands(sign, origin, MOMENTS), ((0, 0), (0, 0), (0, 1), (0, 0)))
+        inputs = np.pad(sampled_hands(sign, origin, MOMENTS), ((0, 0), (0, 0), (0, 2), (0, 0)))
         inputs[..., :3] *= inputs[..., 3:] / width
         # One place throughout, as in the data that the bundled model learned from.
-        noses = sign.pose[~np.isnan(sign.pose[:, NOSE, 0]), NOSE, :2]
-        inputs[:, :, -1, :2] = (np.median(noses, 0) - origin) / width if len(noses) else _USUAL_NOSE
+        found = sign.pose[~np.isnan(sign.pose[:, NOSE, 0]), NOSE, :2]
+        inputs[:, :, HAND_POINTS, :2] = fixed = (np.median(found, 0) - origin) / width if len(found) else _USUAL_NOSE
+        moving = (noses(sign.points[frames_at(sign.times, np.linspace(0, 1, MOMENTS))]) - origin) / width
+        inputs[:, :, NOSE_POINT, :2] = np.where(np.isnan(moving), fixed, moving)[:, None]
         return np.nan_to_num(inputs)
 
     def augment(self, inputs: Tensor) -> Tensor:
@@ -123,8 +132,14 @@ class Dictionary(Network, Augmenting, SharingSigns, Summarising):
 
     def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor) -> None:
         with torch.no_grad():
-            embeddings = torch.cat([self.embed(self.features(inputs)) for inputs in batches])
-        self.head.refine(embeddings, targets.to(embeddings.device), self.settings.shared_signs)
+            rows = [(self.embed(self.features(inputs)), nose_touch(inputs)) for inputs in batches]
+        embeddings, touches = map(torch.cat, zip(*rows, strict=True))
+        self.head.refine(embeddings, targets := targets.to(embeddings.device), self.settings.shared_signs)
+        self.head.usual_touch.scatter_reduce_(0, targets, touches, "mean", include_self=False)
+
+    def non_sign_probability(self, inputs: Tensor, logits: Tensor) -> Tensor:
+        # The other signs do not decline a scratch: it is too like those made at the mouth.
+        return scratch_probability(inputs, self.head.usual_touch[logits.argmax(1)])
 
     @property
     def signs(self) -> Tensor:

@@ -33,6 +33,7 @@ from handspan.networks.clip_geometry import (
     mirrored,
     nose_touch,
     palm_centres,
+    scratch_probability,
     traits,
 )
 from handspan.networks.clip_sampling import sampled_hands
@@ -47,7 +48,6 @@ from handspan.validation import Schema, Share
 MOMENTS = 48  # in an input; the network reads a quarter of them
 _STEPS = 12
 _LOW_HAND = 0.6  # shoulder widths below the shoulders
-_SCRATCH = 0.25  # of a clip, spent on the nose
 _SPECIALITIES = (HANDSHAPE, ORIENTATION, LOCATION, MOVEMENT)
 
 
@@ -146,12 +146,8 @@ class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns, Summar
             self.head.usual_touch[target] = touches[targets == target].median()
 
     def non_sign_probability(self, inputs: Tensor, logits: Tensor) -> Tensor:
-        """A finger that stays on the nose is scratching it, unless this sign is made there.
-
-        The encoders cannot learn that: augmenting moves a fingertip further than from the nose to the mouth.
-        """
-        allowed = _SCRATCH + 2 * self.head.usual_touch[logits[:, : self.classes].argmax(1)]
-        return logits.softmax(1)[:, -1].maximum((25 * (nose_touch(inputs) - allowed)).sigmoid())
+        usual_touch = self.head.usual_touch[logits[:, : self.classes].argmax(1)]
+        return super().non_sign_probability(inputs, logits).maximum(scratch_probability(inputs, usual_touch))
 
     def disagreement(self, embeddings: Tensor, named: Tensor) -> Tensor:
         logits = self.head.each(embeddings)

@@ -25,7 +25,13 @@ class Jittering:
         raise NotImplementedError
 
 
-class LearningNonSigns:
+class DetectingNonSigns:
+    def non_sign_probability(self, inputs: Tensor, logits: Tensor) -> Tensor:
+        """(batch,): the chance that each is none of its classes."""
+        raise NotImplementedError
+
+
+class LearningNonSigns(DetectingNonSigns):
     """Its head has one more output, for "none of these"."""
 
     def non_signs(self, inputs: Tensor, labels: Iterable[str]) -> Tensor:

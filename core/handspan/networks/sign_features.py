@@ -26,7 +26,7 @@ class Sign(NamedTuple):
 
     @classmethod
     def of(cls, inputs: Tensor) -> "Sign":
-        planes = inputs.permute(4, 3, 2, 1, 0).contiguous()
+        planes = inputs[..., : HAND_POINTS + 1, :].permute(4, 3, 2, 1, 0).contiguous()
         points = left_mirrored(planes[:3])
         return cls(points[:, :HAND_POINTS], points[:2, HAND_POINTS:], planes[3, 0])
 
@@ -40,7 +40,7 @@ def left_mirrored(points: Tensor) -> Tensor:
 
 
 def norm(vectors: Tensor) -> Tensor:
-    return (vectors.square().sum(0) + 1e-8).sqrt()
+    return vectors.square().sum(0).clamp(min=1e-8).sqrt()  # ONNX's optimiser would drop so small an addend
 
 
 def palm(hands: Tensor) -> Tensor:

@@ -119,5 +119,6 @@ def _made_up_inputs(model: Model, count: int) -> Tensor:
         return torch.from_numpy(random.integers(256, size=(count, CROPS, SIZE, SIZE, 3), dtype=np.uint8))
     shape = no_points(model.config.task.input.points).shape
     times = np.linspace(0, 1, 20, dtype=np.float32)
-    signs = (Landmarks(random.random((len(times), *shape), np.float32), times) for _ in range(count))
+    signs = [Landmarks(random.random((len(times), *shape), np.float32), times) for _ in range(count)]
+    signs[-1].left_hand[:] = np.nan
     return torch.from_numpy(np.stack([model.network.prepare(sign) for sign in signs]))
