@@ -106,7 +106,13 @@ def settled_server(checkout=None):
     code = {"PYTHONPATH": os.pathsep.join(f"{checkout}/{part}" for part in ("core", "apps"))} if checkout else {}
     with tempfile.TemporaryDirectory() as home, serving.server(Path(home), cwd=checkout, **code) as server:
         process = psutil.Process(server.process.pid)
-        serving.wait_until(lambda: process.cpu_percent(1) < 3, 300)
+
+        def is_loaded():
+            before = process.threads()[0].user_time
+            time.sleep(1.5)
+            return process.threads()[0].user_time - before < 0.02
+
+        serving.wait_until(is_loaded)
         yield server
 
 

@@ -89,6 +89,8 @@ def _launch(
     dashboard = dashboard_app()
     with page.build(models, inbox) as demo:
         add_endpoint(models, inbox)
+    # Gradio would look for work a thousand times a second, on the thread that serves the sockets.
+    demo._queue.sleep_when_free = demo._queue.progress_update_sleep_when_free = 0.025
     demo.launch(
         server_name=addresses.bracketed(host),
         server_port=port,
