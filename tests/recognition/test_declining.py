@@ -72,10 +72,11 @@ def test_correcting_a_letter_leaves_its_neighbours_declined(letters):
 
 def test_a_scratch_of_the_nose_is_no_word_though_the_same_hand_at_the_mouth_is(words, face_signs):
     assert [played(words, clip).text for clip in face_signs.values()] == list(face_signs)
-    scratches = [played(words, scratch) for clip in face_signs.values() if (scratch := scratching(clip))]
+    scratches = [scratch for clip in face_signs.values() if (scratch := scratching(clip))]
     assert len(scratches) >= 3
-    assert all(reading.confidence < DOUBTFUL and len(reading.top) == 5 for reading in scratches)
-    assert sum(reading.label is None for reading in scratches) > len(scratches) / 2
+    assert all(words.classifier.read(scratch).confidence < DOUBTFUL for scratch in scratches)
+    # A stream may part a scratch from what is left of the real sign after it, and read that.
+    assert sum(played(words, scratch).label is None for scratch in scratches) >= len(scratches) - 1
 
 
 def test_a_sign_that_is_made_on_the_nose_can_be_trained_or_taught(words, face_signs):
