@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -14,10 +15,12 @@ import numpy as np
 import psutil
 from anyio.from_thread import start_blocking_portal
 from websockets.asyncio.client import connect
+from websockets.sync import client as sync
 
 from benchmarks.common import report
 from handspan.landmarks import open_tracker
 from handspan.landmarks.activity import hands_by_prominence
+from handspan.workers import core_count
 from tests.support import recordings, serving, sockets
 
 SECONDS, FPS, IN_FLIGHT = 8, 30, 3
@@ -53,6 +56,10 @@ def as_landmarks(name):
     return _from_several_starts([sockets.landmarks_message("?", result).split('"?"') for result in results])
 
 
+def _message(frame, now):
+    return sockets.picture_message(now, frame) if isinstance(frame, bytes) else str(now).join(frame)
+
+
 async def visit(url, model, frames, seconds, wait=0):
     """As the page does it. Returns the delay of each frame that was read."""
     delays, waiting, sent = [], 0, 0
@@ -73,11 +80,8 @@ async def visit(url, model, frames, seconds, wait=0):
             await asyncio.sleep(start + tick / FPS - time.monotonic())
             if waiting < IN_FLIGHT:
                 # Video that is already encoded cannot skip a frame, so a visitor who has to wait goes on from there.
-                frame, now = frames[sent % len(frames)], time.monotonic()
                 waiting, sent = waiting + 1, sent + 1
-                await socket.send(
-                    sockets.picture_message(now, frame) if isinstance(frame, bytes) else str(now).join(frame)
-                )
+                await socket.send(_message(frames[(sent - 1) % len(frames)], time.monotonic()))
         await asyncio.sleep(0.2)
         listener.cancel()
     return delays
@@ -116,8 +120,21 @@ def settled_server(checkout=None):
         yield server
 
 
+def warm_up(server, model, frames):
+    """Each reader's thread compiles a network of its own when it first needs one."""
+
+    def read_all(_):
+        with sync.connect(server.socket_url, proxy=None) as socket:
+            sockets.open_model(socket, model)
+            for index, frame in enumerate(frames):
+                sockets.answer_to(socket, _message(frame, index / FPS))
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(read_all, range(core_count())))
+
+
 def _measure(server, model, versions, count):
-    crowd(server, model, versions, 4, 1.5)  # compiles the trackers
+    warm_up(server, model, versions[len(versions) // 2][:45])
     return crowd(server, model, versions, count)
 
 

@@ -24,7 +24,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from benchmarks.common import report
-from benchmarks.live import crowd, footage, settled_server, visit
+from benchmarks.live import footage, settled_server, visit, warm_up
 from handspan import Recognizer
 from handspan.datasets.examples import Example, examples_to_json
 from handspan.landmarks import Landmarks, open_tracker
@@ -127,7 +127,7 @@ def _all_send(server, what, count, messages):
 def _capped_server():
     """It may take only 2 GB more than it has at rest. Linux only."""
     with settled_server() as server:
-        crowd(server, "asl-words", [sockets.vp8(footage("signing")[30:33])], 4, 1)
+        warm_up(server, "asl-words", sockets.vp8(footage("signing")[30:33]))
         process = psutil.Process(server.process.pid)
         process.rlimit(psutil.RLIMIT_DATA, [process.memory_info().data + 2048 * most.MEGABYTE] * 2)
         yield server
