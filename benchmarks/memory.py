@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import logging
 import os
 import subprocess
 import tempfile
@@ -163,6 +164,7 @@ def request_limits():
 
 
 def socket_limits():
+    logging.getLogger("websockets").setLevel(logging.CRITICAL)  # it reports being cut off in the middle of a message
     megabyte, pixels = most.MEGABYTE, footage("signing")[30]
     with _capped_server() as server:
         longest = most.MAX_MESSAGE_MEGABYTES * megabyte

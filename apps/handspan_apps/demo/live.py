@@ -68,6 +68,7 @@ class LiveServer:
         self.readers = ThreadPoolExecutor(core_count(), "live")
         # Not the readers' threads: loading a model must not hold up other visitors' frames.
         self.commands = ThreadPoolExecutor(_COMMANDS_AT_ONCE, "commands")
+        self.long_commands = ThreadPoolExecutor(1, "loading")  # parsing one may take forty times its length
         self.visitors, self.cameras = Budget(limits.MAX_VISITORS), Budget(limits.MAX_CAMERAS)
         self.taught = Budget(limits.TAUGHT_MEGABYTES * limits.MEGABYTE)
         self.streams: set[object] = set()  # the connections that have sent frames
@@ -192,7 +193,8 @@ class _Connection:
         await self._is_idle.wait()
         try:
             self._charge(text)
-            messages = await _finished(self._server.commands, self._handler.command, text)
+            threads = self._server.long_commands if len(text) > _SMALL_COMMAND else self._server.commands
+            messages = await _finished(threads, self._handler.command, text)
         except HandspanError as error:
             messages = [{"type": "error", "message": str(error)}]
         return await self._send(messages)
