@@ -10,9 +10,10 @@ from handspan.media import read_picture
 from handspan.models.config import read_config
 from handspan.networks import preset, varied
 from handspan.sharing.archives import unpack
+from handspan.studies.comparisons import leaderboard
 from handspan.studies.definitions import Definition, Plan
 from handspan.studies.planning import create_study
-from handspan.studies.records import read_study
+from handspan.studies.records import list_studies, read_study
 from handspan.studies.running import cancel_study
 from handspan.training.trainer import execute_run
 from tests.support.made import hand, make_dataset, run, small_dataset
@@ -109,7 +110,8 @@ def test_a_sweep_from_the_form_survives_a_reload_and_its_winner_is_trained_for_t
         press(page, "Use in the demo")
         expect(page.get_by_role("link", name="Try it")).to_be_visible(timeout=180_000)
         config = read_config(server.home / "models" / "winner")
-        assert (config.recipe.name, config.split) == ("*mine* widths=256/256", "all")
+        best = leaderboard(next(study for study in list_studies()[0] if study.sweeps), "signer")[0]["name"]
+        assert (config.recipe.name, config.split) == (best, "all")
         assert zipfile.is_zipfile(downloaded(page, page.get_by_role("button", name="Download this model")))
 
         page.get_by_role("link", name="Compare").click()

@@ -116,7 +116,7 @@ def _score_against(comparison: Comparison, sweep: Sweep, setting: str, number: i
                 "line": {"color": colour(index)},
             }
         )
-    axis: dict[str, Any] = NAMES
+    axis: dict[str, Any] = NAMES | {"range": [-0.5, len(set(map(shown, values))) - 0.5]}
     if are_numbers:
         ticks = sorted(set(values))
         axis = {"type": "log" if 0 < 10 * ticks[0] <= ticks[-1] else "linear", "tickvals": ticks}

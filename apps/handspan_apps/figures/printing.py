@@ -104,6 +104,8 @@ def _label(axes: Axes, side: str, described: dict[str, Any], places: Places) -> 
         is_crowded = side == "x" and len(names) * max(map(len, names)) > 70
         turned: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         axis.set_ticks(range(len(names)), names, size=min(9, 300 / len(names)) if side == "x" else 8, **turned)
+    if "range" in described:
+        axes.set(**{f"{side}lim": described["range"]})
     if described.get("autorange") == "reversed":
         axis.set_inverted(True)
     if described.get("zeroline"):

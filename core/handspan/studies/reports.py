@@ -98,6 +98,12 @@ def findings(comparison: Comparison, baseline: str) -> list[tuple[str, str]]:
     return found
 
 
+def extent(comparison: Comparison) -> str:
+    configs = [run.config for run in comparison.counted if run.config]
+    folds, seeds = len({config.fold for config in configs}), len({config.seed for config in configs})
+    return f"{_range(c.recipe.epochs for c in configs)} epochs on {_count(folds, 'fold')} with {_count(seeds, 'seed')}"
+
+
 def claims_table(comparison: Comparison) -> Table:
     rows = [[verdict, claim.text, evidence] for claim, verdict, evidence in judge(comparison)]
     caption = (

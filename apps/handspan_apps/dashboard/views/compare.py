@@ -105,8 +105,11 @@ def _differences(comparison: Comparison, baseline: str) -> None:
         return
     st.subheader("Which differences are real?")
     st.markdown("  \n".join(f"**{literal(lead)}:** {literal(names)}" for lead, names in findings))
-    if len(comparison.shared) == 1:
-        st.caption("One run of each says nothing of what another seed would do. Add folds or seeds to get intervals.")
+    st.caption(
+        "One run of each says nothing of what another seed would do. Add folds or seeds to get intervals."
+        if len(comparison.shared) == 1
+        else f"In points, after {reports.extent(comparison)}. The 95% intervals hold all together."
+    )
     charts.show_figure(of_studies.differences(comparison, baseline))
     with st.expander("The differences as a table"):
         charts.show_table(reports.differences_table(comparison, baseline))
