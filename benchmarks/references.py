@@ -93,3 +93,24 @@ def advice():
         report(
             f"{aspect} altered", clips=len(pairs), **{name: count / len(pairs) for name, count in named.most_common()}
         )
+
+
+def answers(model="asl-dictionary"):
+    """The server's CPU time for what the page asks, with the model already loaded."""
+    from starlette.applications import Starlette
+    from starlette.testclient import TestClient
+
+    from handspan_apps.demo.model_cache import ModelCache
+    from handspan_apps.demo.routes import routes
+
+    client = TestClient(Starlette(routes=routes(ModelCache(model, "cpu", None, is_public=True))))
+    questions = [
+        ("signs", {"page": 100}),
+        ("signs", {"query": "thank"}),
+        ("signs", {"query": "elefant"}),
+        ("lesson", {}),
+    ]
+    for path, question in questions:
+        with stopwatch(time.process_time) as seconds:
+            sizes = [len(client.post(f"/handspan/{path}", json={"model": model, **question}).content) for _ in range(5)]
+        report(f"{path} {question}", milliseconds=200 * seconds[0], kilobytes=sizes[0] / 1000)

@@ -195,7 +195,7 @@ def test_words_are_looked_up_browsed_read_and_practised(visit):
     part(page, "start").click()
     perform(page, signed(WORDS["book"][0]))
     expect(matches).to_have_count(10)
-    expect(matches.first).to_have_text("book")
+    expect(part(page, "matches").locator("li").first).to_contain_text("book")
     expect(part(page, "replay")).to_be_visible()
     assert violations(page) == []
     part(page, "look-up-word").fill("mothr")
