@@ -41,7 +41,9 @@ def test_the_reference_tracker_and_the_published_winner_work_too(real):
     assert Recognizer("mlp-batchnorm-one", tracker="mediapipe").recognize(real.photos("rahman", "L")[0]).text == "L"
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("asl-letters", 3), ("mlp-batchnorm-one", 2), ("asl-words", 5)])
+@pytest.mark.parametrize(
+    ("name", "megabytes"), [("asl-letters", 3), ("asl-spelling", 3), ("mlp-batchnorm-one", 2), ("asl-words", 5)]
+)
 def test_bundled_models_are_small_and_have_cards(name, megabytes):
     folder = Recognizer(name).folder
     assert sum(file.stat().st_size for file in folder.iterdir()) < megabytes * 10**6
