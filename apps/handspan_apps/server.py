@@ -1,7 +1,9 @@
 """The demo, its live socket, the HTTP API and the dashboard, on one port."""
 
+import ctypes
 import json
 import os
+import platform
 import signal
 import socket
 import sys
@@ -39,6 +41,7 @@ def serve(
 ) -> None:
     ACCESS.listen_on(host, port, https=https, public_url=public_url, origins=allowed_origins)
     _check_port(host, port)
+    _return_large_blocks()
     certificate = _certificate(host) if https else None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the folder below is removed
     # On Windows, a file that is still being read cannot be removed.
@@ -56,6 +59,14 @@ def _check_port(host: str, port: int) -> None:
     except OSError as error:
         reason = str(error.strerror).partition(" (while")[0]
         raise HandspanError(f"Cannot listen on {host}:{port} ({reason}); try another --port or --host.") from error
+
+
+def _return_large_blocks() -> None:
+    """glibc would keep what each thread has freed, so pictures read one at a time would still add up."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_threshold, 8 * limits.MEGABYTE)  # more than a live frame
+        ctypes.CDLL(None).mallopt(trim_threshold, 32 * limits.MEGABYTE)
 
 
 def _certificate(host: str) -> "Certificate":
