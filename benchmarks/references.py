@@ -13,7 +13,7 @@ from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import body_frame, signing_part
 from handspan.landmarks.points import both_hands
 from handspan.landmarks.skeleton import PALM
-from handspan.learning.advice import TOLERANCES, differences, fault_in
+from handspan.learning.advice import TOLERANCES, differences, fault_in, is_far_off
 from handspan.models.catalog import REFERENCES
 from handspan.models.references import stored_references
 
@@ -84,6 +84,7 @@ def advice():
             three_in_four=np.quantile([s[aspect] for s in sizes], 0.75),
         )
     pairs = list(_strangers(data, data.labels[5::10]))
+    report("unaltered", far_off=np.mean([is_far_off(*pair) for pair in pairs]))
     for aspect in ("nothing", *TOLERANCES):
         faults = [
             fault_in(_altered(clip, aspect, pairs[index - 7][0], dice), variants)

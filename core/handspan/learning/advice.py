@@ -18,6 +18,7 @@ Aspect = Literal["hands", "handshape", "place", "movement"]
 
 # What three in four fluent signers stay within, against an average of others. benchmarks/references.py measures it.
 TOLERANCES: dict[Aspect, float] = {"handshape": 0.84, "place": 0.32, "movement": 0.72}
+_FAR_OFF = 2  # tolerances
 _SMALLEST_MOVEMENT = 0.08  # shoulder widths; less than this is a hand held still
 
 
@@ -59,6 +60,11 @@ def fault_in(sign: Landmarks, variants: Sequence[Reference]) -> Fault | None:
         return Fault(aspect, f"Check the place: make it {ways[int(max(across, down, key=abs) < 0)]}.")
     how = "make it bigger" if found.travel < 0.5 else "make it smaller" if found.travel > 2 else "watch its direction"
     return Fault(aspect, f"Check the movement: {how}.")
+
+
+def is_far_off(sign: Landmarks, variants: Sequence[Reference]) -> bool:
+    """Among a lesson's few words, a model names a sign that is plainly made wrong."""
+    return any(size > _FAR_OFF * TOLERANCES[aspect] for aspect, size in differences(sign, variants).sizes.items())
 
 
 def differences(sign: Landmarks, variants: Sequence[Reference]) -> Differences:

@@ -7,7 +7,7 @@ from handspan.datasets.references import Reference
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import hands_by_prominence, raised_hands
 from handspan.landmarks.skeleton import FINGERS
-from handspan.learning.advice import fault_in, finger_errors
+from handspan.learning.advice import fault_in, finger_errors, is_far_off
 from handspan.learning.signs import Signs
 from handspan.recognition.results import Guess, Status
 from handspan.recognition.stream import Stream
@@ -111,11 +111,12 @@ class Practice:
         left, right = raised_hands(sign.points).sum(0)
         if min(left, right) < max(left, right) / 3:
             self.is_left_handed = bool(left > right)
-        if guess.label in (self.target, *self._signs.same_sign(self.target)):
+        is_named = guess.label in (self.target, *self._signs.same_sign(self.target))
+        if is_named and not (self.references and is_far_off(sign, self.references)):
             self._move_to(self.position + 1)
         elif time - sign.times[-1] > self._asked_at + _READY_SECONDS:
             self.missed.add(self.position)
             fault = fault_in(sign, self.references) if self.references else None
-            mistaken = f"That looked like “{guess.label}”. " if guess.label else ""
+            mistaken = f"That looked like “{guess.label}”. " if guess.label and not is_named else ""
             self.advice = mistaken + (fault.advice if fault else "Not quite. Watch it slowly, and try again.")
             self.finger = fault.finger if fault else None
