@@ -180,5 +180,6 @@ register_preset(
     **_RECIPE | {"epochs": 12, "batch_size": 32, "learning_rate": 1e-3, "balanced": True, "draws_per_sign": 25},
     init="asl-dictionary",
     validation_share=0.2,
+    declining={"least_distance": 1.25},  # a few signers show less of a sign's spread than WLASL's many
     shared_signs=False,
 )
