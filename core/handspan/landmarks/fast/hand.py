@@ -14,6 +14,8 @@ from handspan.landmarks.points import Points
 from handspan.landmarks.skeleton import INDEX_KNUCKLE, MIDDLE_KNUCKLE, RING_KNUCKLE, WRIST
 
 PRESENT = 0.5
+# A hand this many times the size of another is someone else's, who is nearer.
+NEARER = 2.5
 # The network was trained on crops around the palm and the lowest joints, which stay put as fingers bend.
 _CROP_POINTS = np.array([0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18])
 _DEPTH_UNIT = 0.4

@@ -2,7 +2,7 @@ import math
 from dataclasses import dataclass
 
 from handspan.landmarks.fast.detectors import find_palms
-from handspan.landmarks.fast.hand import PRESENT, Hand
+from handspan.landmarks.fast.hand import NEARER, PRESENT, Hand
 from handspan.landmarks.fast.people import Person
 from handspan.landmarks.fast.picture import Picture
 from handspan.landmarks.fast.regions import Region
@@ -31,8 +31,6 @@ _TRIAL = 3
 _SURE = 0.95
 # A view around a hand is this many of its crops wide. Each search differs, so that a miss is not repeated.
 _SURROUNDINGS = (3.0, 4.0, 2.4)
-# A hand this many times the size of another is someone else's, who is nearer.
-_NEARER = 2.5
 
 
 @dataclass(eq=False)
@@ -118,13 +116,16 @@ class HandTracker(Tracker):
 
     def _has_room_for(self, palm: Region) -> bool:
         regions = self._regions()
-        if any(palm.is_near(region, 0.2) or region.side > _NEARER * palm.side for region in regions):
+        if any(palm.is_near(region, 0.2) or region.side > NEARER * palm.side for region in regions):
             return False
-        return len(regions) < 2 or palm.side > _NEARER * min(region.side for region in regions)
+        return len(regions) < 2 or palm.side > NEARER * min(region.side for region in regions)
 
     def _try(self, picture: Picture, region: Region, least: float, time: float) -> None:
         hand = Hand.read(picture, region)
-        if hand.presence > PRESENT and self._room.people.is_signers(hand.region, time):
+        if hand.presence <= PRESENT:
+            return
+        self._room.look_for_owner(picture, hand.region, time)
+        if self._room.people.is_signers(hand.region, time):
             hand = Hand.read(picture, hand.region)
             if self._keep(_Track(hand, hand.leftness), least, time):
                 self._alerted_at = time  # the other hand often follows
@@ -164,7 +165,7 @@ class HandTracker(Tracker):
         self._tracks.append(track)
         smallest, *larger = sorted(self._tracks, key=lambda kept: kept.hand.region.side)
         if len(larger) > 1 or any(
-            kept.sightings >= _TRIAL and kept.hand.region.side > _NEARER * smallest.hand.region.side for kept in larger
+            kept.sightings >= _TRIAL and kept.hand.region.side > NEARER * smallest.hand.region.side for kept in larger
         ):
             self._tracks.remove(smallest)
         return True

@@ -15,6 +15,7 @@ _FLAWS_INTERVAL = 2.0
 _PROVEN_SECONDS = 5.0
 # The face detector is sure of a face down to this share of its view.
 _SMALLEST_FACE = 1 / 16
+_STRANGE_HAND = 1.2
 # Below these, in pixels and in levels, too little is left of fingers to tell them apart.
 _FEWEST_FACE_PIXELS, _FEWEST_HAND_CROP_PIXELS = 24, 32
 _DARKEST_SKIN, _DARK_ROOM, _WASHED_OUT = 10, 40, 250
@@ -49,6 +50,14 @@ class Room:
         if signer := self.people.signer:
             return Exposure.for_skin(picture.pixels, signer.face.varied(1.5))
         return Exposure.for_view(picture.pixels, view, for_shadows)
+
+    def look_for_owner(self, picture: Picture, hand: Region, time: float) -> None:
+        """A hand that fits no known face may belong to one that was too small to find in the whole picture."""
+        owner = self.people.owner(hand)
+        if owner and owner.misfit(hand) > _STRANGE_HAND and hand.side < owner.face.side:
+            view = Region(hand.centre, 4 * hand.side)
+            faces = find_faces(picture, view, Exposure.for_skin(picture.pixels, hand))
+            self.people.update([face for face in faces if not face.is_near(hand, 0.2)], picture.whole, time)
 
     def problem(self, hands: list[Region], time: float) -> Problem | None:
         if hands:

@@ -8,7 +8,7 @@ import numpy as np
 
 from handspan.landmarks.fast import networks
 from handspan.landmarks.fast.detectors import find_palms
-from handspan.landmarks.fast.hand import PRESENT, Hand
+from handspan.landmarks.fast.hand import NEARER, PRESENT, Hand
 from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.fast.room import Room
@@ -18,19 +18,25 @@ _SURE = 0.9
 _TURN = cmath.rect(1, 0.15)
 _VIEWS = ((1, True), (1.1 * _TURN, False), (1.1 / _TURN, True), (0.95 / _TURN, False), (0.95 * _TURN, True))
 _MOST_PALMS = 3
+_FIRST_SEARCHES = 4
 
 
 def find_hands(pixels: Pixels) -> tuple[list[Hand], Problem | None]:
     """Up to two of the signer's hands, the surest first, and what may have hidden them."""
     room = Room()
     hands: list[Hand] = []
-    for picture, palms, least in _searches(pixels, room):
+    for number, (picture, palms, least) in enumerate(_searches(pixels, room)):
         for palm in palms[:_MOST_PALMS]:
             if not any(palm.is_near(hand.region, 0.2) for hand in hands if hand.presence > _SURE):
                 hand = _read_closely(picture, palm)
                 hands += [hand] if hand and hand.presence > least else []
-        if any(hand.presence > _SURE for hand in _signers(hands, room)):
+        # Someone at the edge may only be in the background of a hand that is too close for the first searches.
+        signer, whole = room.people.signer, picture.whole
+        is_aside = signer and abs((signer.face.centre - whole.centre).real) > pixels.shape[1] / 4
+        if any(hand.presence > _SURE for hand in _signers(hands, room)) and not (is_aside and number < _FIRST_SEARCHES):
             break
+    nearest = max((hand.region.side for hand in hands if hand.presence > _SURE), default=0)
+    hands = [hand for hand in hands if NEARER * hand.region.side > nearest]
     # If the nearest person shows no hand, the picture is of whoever does.
     hands = sorted(_signers(hands, room) or hands, key=lambda hand: -hand.presence)
     hands = hands[:1] + [hand for hand in hands[1:] if not hand.region.is_near(hands[0].region, 0.25)][:1]
