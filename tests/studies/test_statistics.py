@@ -16,6 +16,7 @@ from handspan.networks import completed, preset, varied
 from handspan.studies import reports
 from handspan.studies.comparisons import Comparison, comparisons_of
 from handspan.studies.definitions import Claim, beats
+from handspan.studies.records import bundled_studies
 from handspan.studies.selections import study_of
 from handspan.studies.verdicts import judge
 from handspan_apps.figures import of_studies
@@ -167,3 +168,13 @@ def test_the_csv_has_every_setting():
     recipe = completed(preset("mlp-base"))
     assert {*recipe.settings, *type(recipe).model_fields} - row.keys() == {"name", "settings", "task"}
     assert (row["widths"], row["learning_rate"], row["top1"]) == ("[512, 256, 128, 64]", "0.01", "0.5")
+
+
+def test_the_bundled_results_are_whole():
+    studies = {study.title: study for study in bundled_studies()}
+    assert list(studies) == ["letters-controlled", "letters", "encoder"]
+    for study in studies.values():
+        assert all(not comparison.cautions for comparison in comparisons_of(study))
+        assert comparisons_of(study)[0].tested_on == "unseen signers"
+    table = reports.signers_table(comparisons_of(studies["letters-controlled"])[0])
+    assert (len(table.rows), len(table.columns)) == (9, 1 + 11)
