@@ -106,6 +106,13 @@ def test_an_i_before_a_j_is_kept_if_it_is_held_as_long_as_other_letters(letters)
     assert spell(letters, spelled("HIJ", 0.7, 15), 15).text == "HIJ"
 
 
+@pytest.mark.parametrize(("steps", "text"), [(4, "D"), (12, "ZD")])
+def test_a_stroke_too_brief_to_be_one_is_its_first_shape_arriving(steps, text):
+    transcript = Transcript("DZ", 20, SpellingDecoding(strokes=True))
+    transcript.read(np.eye(6, dtype=np.float32)[[1] * steps + [0] * 8], 0, steps + 8, is_last=True)
+    assert transcript.text == text
+
+
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=12))
 def test_the_reader_gives_the_same_step_by_step_as_all_at_once(sizes):
     torch.manual_seed(0)

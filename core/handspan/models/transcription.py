@@ -165,6 +165,11 @@ class Transcript:
             # People wait on a stroke's first shape. Only in mid-word, and held like the letter before, was it meant.
             was_meant = len(holds) > 1 and first.seconds > max(rules.stroke_lead_in, _ALIKE * holds[-2].seconds)
             return None if was_meant else _as_stroke(first, second, second.shows)
+        # The longer the letter is then held, the slower the hand, and the longer a stroke would have taken.
+        briefest = min(max(_WHOLE_STROKE, second.seconds / 2), 2 * _WHOLE_STROKE)
+        if self._lead_ins.get(first.shows) == second.shows and first.weight <= briefest:
+            # Too brief for a stroke: its first shape was only being brought into place.
+            return second._replace(start=first.start, change=first.change)
         if gap or second.change >= rules.least_change or max(first.seconds, second.seconds) < rules.long_hold:
             return None
         both = first.joined(second)
