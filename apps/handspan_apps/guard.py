@@ -122,6 +122,8 @@ class Guard:
             _check_size(received, allowance.megabytes)
             if allowance.budget and received > _SMALL_BODY:
                 if not allowance.budget.take(size):
+                    allowance.budget.give_back(taken)  # at once, or the others would all be refused too
+                    taken = 0
                     raise HTTPException(503, _BUSY)
                 taken += size
             return message
