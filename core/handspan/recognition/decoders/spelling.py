@@ -59,7 +59,9 @@ class SpellingDecoder:
             if not len(hands):
                 return Status(points, "no hand")
             start = time - _EMPTY_LEAD_SECONDS if math.isfinite(before) else time
-            self._reading = _Reading(start, Transcript(self._classifier.model.config.labels, self._rate, self._rules))
+            self._reading = _Reading(
+                start, time, Transcript(self._classifier.model.config.labels, self._rate, self._rules)
+            )
         reading = self._reading
         is_due = time - reading.read_at > self._read_seconds - 0.25 / self._rate
         hand = self._signing_hand(reading, points, hands, is_due)
@@ -116,6 +118,9 @@ class SpellingDecoder:
         elif not is_last:
             return
         probabilities, settled = reading.latest[first - reading.steps :], max(0, reading.steps - self._reader.context)
+        # No letter is made before the hand is there, whatever the reader makes of its arrival.
+        unseen = probabilities[: max(0, round((reading.arrived_at - reading.start) * self._rate) - first)]
+        unseen[:], unseen[:, REST] = 0, 1
         if self._left_out:
             probabilities[:, BLANK] += probabilities[:, self._left_out].sum(1)
             probabilities[:, self._left_out] = 0
@@ -170,8 +175,8 @@ class SpellingDecoder:
 class _Reading:
     """From when a hand comes into view until it has been gone for a while."""
 
-    def __init__(self, start: float, transcript: Transcript) -> None:
-        self.start, self.transcript = start, transcript
+    def __init__(self, start: float, arrived_at: float, transcript: Transcript) -> None:
+        self.start, self.arrived_at, self.transcript = start, arrived_at, transcript
         self.sightings: deque[tuple[float, Points]] = deque()  # since the last step
         self.memory: list[torch.Tensor] = []  # the reader's
         self.latest = np.empty(0)  # its probabilities for the steps that it last worked out
