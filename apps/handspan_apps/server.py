@@ -145,7 +145,8 @@ def _tighten_gradio() -> None:
     # It would keep in memory any part of an upload that is not a file, however large.
     class FilesOnly(route_utils.GradioMultiPartParser):
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"max_fields": 0})
+            options["max_fields"] = 0
+            super().__init__(*arguments, **options)
 
     route_utils.GradioMultiPartParser = routes.GradioMultiPartParser = FilesOnly  # type: ignore[misc]
 
