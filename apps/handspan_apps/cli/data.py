@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import AsJson, emit, note, print_table
+from handspan_apps.cli.shared import AsJson, emit, print_table, warn
 
 Name = Annotated[str, typer.Argument(metavar="DATASET", help="A dataset in the workspace.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -94,7 +94,7 @@ def list_(as_json: AsJson = False) -> None:
             )
             print()
     for problem in problems:
-        note(problem)
+        warn(problem)
 
 
 def pack(

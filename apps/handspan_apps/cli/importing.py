@@ -8,7 +8,7 @@ import typer
 from handspan.errors import HandspanError
 from handspan_apps import import_report
 from handspan_apps.cli.data import dataset_row
-from handspan_apps.cli.shared import AsJson, Jobs, Ray, TrackerName, emit, note, progress
+from handspan_apps.cli.shared import AsJson, Jobs, Ray, TrackerName, emit, progress, warn
 
 if TYPE_CHECKING:
     from handspan.datasets.importing import ImportReport
@@ -79,7 +79,7 @@ def import_(
     except Refusal as refusal:
         for source, reason in refusal.skipped:
             if not str(refusal).endswith(f"{source}: {reason}"):
-                note(f"Skipped {source}: {reason}")
+                warn(f"Skipped {source}: {reason}")
         raise
     _emit_report(report, dry_run) if as_json else _print_outcome(report, dry_run)
 
@@ -104,7 +104,7 @@ def _print_understood(report: "ImportReport") -> None:
 
 def _print_outcome(report: "ImportReport", dry_run: bool) -> None:
     for source, reason in report.skipped:
-        note(f"Skipped {source}: {reason}")
+        warn(f"Skipped {source}: {reason}")
     for line in report.notes:
         print(line)
     for row in report.changes:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, ModelTracker, emit, note, progress
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, ModelTracker, emit, progress, warn
 
 if TYPE_CHECKING:
     from handspan.recognition.results import Reading
@@ -65,14 +65,14 @@ def _print(file: str, result: "Reading | str", subtitles: str | None, as_json: b
     if as_json:
         emit({"file": file, **reading.to_json(), **cues, "error": problem})
     elif problem:
-        note(f"{file}: {problem}")
+        warn(f"{file}: {problem}")
     elif cues:
         print(cues["subtitles"], end="")
     else:
         hints = [f" ({word} may be {' or '.join(likely)})" for word, likely in reading.suggestions.items() if likely]
         print(f"{file}: {_in_words(reading)}{''.join(hints) if suggests else ''}", flush=True)
     for remark in () if as_json else reading.remarks:
-        note(f"{file}: {remark}")
+        warn(f"{file}: {remark}")
     return not problem
 
 

@@ -24,7 +24,7 @@ def emit(record: dict[str, Any]) -> None:
     print(json.dumps(record, ensure_ascii=False), flush=True)
 
 
-def note(text: str) -> None:
+def warn(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 

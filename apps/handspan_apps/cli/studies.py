@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import AsJson, Device, Epochs, Jobs, Ray, emit, note, print_table, progress
+from handspan_apps.cli.shared import AsJson, Device, Epochs, Jobs, Ray, emit, print_table, progress, warn
 
 if TYPE_CHECKING:
     from handspan.studies.records import Study
@@ -49,7 +49,7 @@ def study(
     _report(result, score, None, export, as_json)
     for run in result.runs:
         if run.message:
-            note(f"{run.name} {run.state}: {run.message}")
+            warn(f"{run.name} {run.state}: {run.message}")
     if any(run.state not in ("finished", "diverged") for run in result.runs):
         raise HandspanError("Some runs did not finish; repeat the command to try them again.")
 
@@ -106,4 +106,4 @@ def _report(study: "Study", score: str | None, baseline: str | None, export: Pat
         export.mkdir(parents=True, exist_ok=True)
         for name, content in paper_files([comparison for comparison in comparisons if comparison.runs], baseline):
             write_atomically(export / name, content)
-        note(f"Wrote the tables, figures and methods to {export}.")
+        warn(f"Wrote the tables, figures and methods to {export}.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.errors import HandspanError
-from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, emit, note, progress
+from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, emit, progress, warn
 
 Split = StrEnum("Split", ["signer", "random", "official", "all"])
 _SPLIT_HELP = "By default signers are left out, if there are several."
@@ -54,7 +54,7 @@ def train(
     if name:
         publishing.free_place(name)
     if config.split == "all" and not split:
-        note("Each sign has only one take, so nothing can be set aside for a test; add more to get a score.")
+        warn("Each sign has only one take, so nothing can be set aside for a test; add more to get a score.")
     use_threads(config.task.input.span)
     with progress("%") as update:
         run = execute_run(create_run(config), device, on_progress=lambda done, _: update(round(100 * done), 100))

@@ -86,7 +86,7 @@ def oddities(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str
         return tuple(shapes[index] for index in indices)
 
     sign_of, person_of = np.array(signs), np.array(people)
-    oddness, typical, groups = np.zeros(len(shapes)), {}, {}
+    outlier_score, typical, groups = np.zeros(len(shapes)), {}, {}
     for sign in dict.fromkeys(signs):
         group = np.flatnonzero(sign_of == sign)
         compared = group[np.unique(np.linspace(0, len(group) - 1, _MOST_COMPARED).round().astype(int))]
@@ -98,15 +98,15 @@ def oddities(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str
         to_people[person_of[group][:, None] == names] = np.inf
         # Of the nearest only: a sign may have two accepted forms.
         apart = np.sort(to_people, 1)[:, : min(_NEIGHBOURS, len(names) // 2)].mean(1)
-        oddness[group] = apart / max(float(np.median(apart)), _LEAST_USUAL)
+        outlier_score[group] = apart / max(float(np.median(apart)), _LEAST_USUAL)
         typical[sign], groups[sign] = shapes[int(group[apart.argmin()])], group
     found = [""] * len(shapes)
     for position, (sign, group) in enumerate(groups.items()):
-        if len(doubtful := group[oddness[group] > _DOUBTFUL]):
+        if len(doubtful := group[outlier_score[group] > _DOUBTFUL]):
             to_signs = _remembered_distances(of(doubtful), tuple(typical.values()))
             for index, row in zip(doubtful, to_signs, strict=True):
                 if row.min() < _MUCH_NEARER * row[position]:
                     found[index] = f"It looks more like “{list(typical)[row.argmin()]}” than like the others' “{sign}”."
-                elif oddness[index] > _FAR:
+                elif outlier_score[index] > _FAR:
                     found[index] = f"It is unlike the others' “{sign}”."
     return found

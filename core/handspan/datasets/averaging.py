@@ -109,18 +109,18 @@ def _clusters(
     nearest = distances[is_other].min(initial=np.inf)
     if nearest > _LAST_RESORT * alike:
         return []
-    reach, is_free = max(alike, nearest), np.ones(len(signers), bool)
+    radius, is_free = max(alike, nearest), np.ones(len(signers), bool)
     clusters: list[tuple[int, np.ndarray]] = []
     while len(clusters) < (1 if is_still else _MOST_VARIANTS):
-        is_near = (distances <= reach) & is_free & is_free[:, None]
-        support = (is_near & is_other) * (2 - distances / reach) * votes
+        is_near = (distances <= radius) & is_free & is_free[:, None]
+        support = (is_near & is_other) * (2 - distances / radius) * votes
         if not support.any():
             break
         centre = int(support.sum(1).argmax())
         members = np.flatnonzero(is_near[centre])
         clusters.append((centre, members))
         # What lies just outside a variant is a careless recording of it, and no variant of its own.
-        is_free &= (distances[centre] > 1.25 * reach) & (np.median(distances[members], 0) > 1.25 * reach)
+        is_free &= (distances[centre] > 1.25 * radius) & (np.median(distances[members], 0) > 1.25 * radius)
     return clusters
 
 

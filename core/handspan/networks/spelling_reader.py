@@ -65,10 +65,10 @@ class Reader(nn.Module):
         changed, new = encoded, encoded.shape[1]
         if not memory:
             memory += [encoded[:, :0]] * len(self.blocks)
-        for place, (block, reach) in enumerate(zip(self.blocks, self._dilations, strict=True)):
+        for place, (block, dilation) in enumerate(zip(self.blocks, self._dilations, strict=True)):
             kept = max(0, memory[place].shape[1] - (changed.shape[1] - new))
-            memory[place] = torch.cat([memory[place][:, max(0, kept - 2 * reach) : kept], changed], 1)
-            changed = block(memory[place])[:, -changed.shape[1] - reach :]
+            memory[place] = torch.cat([memory[place][:, max(0, kept - 2 * dilation) : kept], changed], 1)
+            changed = block(memory[place])[:, -changed.shape[1] - dilation :]
         return self.head(changed).mean(0).softmax(1)
 
 
@@ -80,9 +80,9 @@ class _Block(nn.Module):
         self.dilation, self.norm, self.mix = dilation, nn.LayerNorm(width), nn.Linear(3 * width, width)
 
     def forward(self, steps: Tensor) -> Tensor:
-        now, reach = gelu(self.norm(steps)), self.dilation
-        padded = pad(now, (0, 0, reach, reach))
-        return steps + self.mix(torch.cat([padded[:, : -2 * reach], now, padded[:, 2 * reach :]], 2))
+        now, dilation = gelu(self.norm(steps)), self.dilation
+        padded = pad(now, (0, 0, dilation, dilation))
+        return steps + self.mix(torch.cat([padded[:, : -2 * dilation], now, padded[:, 2 * dilation :]], 2))
 
 
 def _earlier(steps: Tensor) -> Tensor:

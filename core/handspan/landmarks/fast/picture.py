@@ -108,8 +108,8 @@ class Picture:
         if tint or exposure.gain > 1:
             cv2.LUT(out, _tone_curve(exposure, tint), out)
         if is_noisy:
-            reach = min(1.3, 0.3 * math.sqrt(noise))  # in the picture's pixels
-            cv2.GaussianBlur(out, (0, 0), min(3.0, max(reach / step, 0.5 * reach if is_search else 0.3)), out)
+            radius = min(1.3, 0.3 * math.sqrt(noise))  # in the picture's pixels
+            cv2.GaussianBlur(out, (0, 0), min(3.0, max(radius / step, 0.5 * radius if is_search else 0.3)), out)
         elif not is_search and (amount := self._sharpening(region)):
             soft = cv2.GaussianBlur(out, (0, 0), min(self.flaws.blur / step, 8))
             cv2.addWeighted(out, 1 + amount, soft, -amount, 0, out)

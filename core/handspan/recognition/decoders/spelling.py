@@ -97,7 +97,7 @@ class SpellingDecoder:
         if not is_due and last is not None:
             return nearest
         reading.guess, hand = signing_hand(self._classifier.read_hands(points), last)
-        reading.note_taught(self._time)
+        reading.track_taught(self._time)
         hand = hands_by_prominence(points)[0] if hand is None else hand
         reading.other = hands[_apart(hands, hand).argmax()] if len(hands) == 2 else None
         return hand
@@ -191,7 +191,7 @@ class _Reading:
     def seen_at(self) -> float:
         return self.sightings[-1][0] if self.sightings else -math.inf
 
-    def note_taught(self, time: float) -> None:
+    def track_taught(self, time: float) -> None:
         assert self.guess
         label, confidence = self.guess.label if self.guess.is_taught else None, self.guess.confidence
         if self.taught and self.taught[-1][0] == label:
