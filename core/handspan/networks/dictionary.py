@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
-from torch.nn import functional
 
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import body_frame, frames_at, noses, signing_part
@@ -28,6 +27,7 @@ from handspan.networks.registry import register_family, register_preset
 from handspan.networks.sign_augmentation import augmented
 from handspan.networks.sign_features import PLACE_SIZE, SHAPE_SIZE, Sign, sign_features
 from handspan.networks.tasks import MOVING_SIGNS, Declining, FewShotMatching
+from handspan.networks.temporal_block import TemporalBlock
 from handspan.validation import Schema, Share
 
 MOMENTS = 32  # in an input, of which the network reads `steps`
@@ -85,7 +85,9 @@ class Dictionary(Network, Augmenting, DetectingNonSigns, SharingSigns, Summarisi
         self.shape = nn.Sequential(nn.Linear(SHAPE_SIZE, width), nn.GELU(), nn.Linear(width, 2 * third))
         self.place = nn.Sequential(nn.Linear(PLACE_SIZE, 2 * third), nn.GELU(), nn.Linear(2 * third, third))
         self.other_hand = nn.Linear(width, width) if settings.other_hand else None
-        self.blocks = nn.Sequential(*(_Block(width, 1 + n % 3) for n in range(settings.blocks)), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(
+            *(TemporalBlock(width, 1 + n % 3) for n in range(settings.blocks)), nn.LayerNorm(width)
+        )
         self.attention = nn.Linear(width, _HEADS)
         self.pooled = nn.Sequential(
             nn.BatchNorm1d(2 * width),
@@ -144,23 +146,6 @@ class Dictionary(Network, Augmenting, DetectingNonSigns, SharingSigns, Summarisi
     @property
     def signs(self) -> Tensor:
         return self.head.signs
-
-
-class _Block(nn.Module):
-    """Mixes each channel with its neighbours in time, then the channels with each other."""
-
-    def __init__(self, width: int, dilation: int) -> None:
-        super().__init__()
-        self.dilation = dilation
-        self.norm = nn.LayerNorm(width)
-        self.taps = nn.Parameter(0.5 * torch.randn(3, width))
-        self.mix = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-
-    def forward(self, x: Tensor) -> Tensor:
-        now, gap, taps = self.norm(x), self.dilation, self.taps.to(x.dtype)
-        before, after = functional.pad(now, (0, 0, gap, -gap)), functional.pad(now, (0, 0, -gap, gap))
-        change = self.mix((now * taps[1]).addcmul(before, taps[0]).addcmul(after, taps[2]))
-        return x + (change * functional.dropout(torch.ones_like(x[:, :1, :1, :1]), 0.1) if self.training else change)
 
 
 _RECIPE = ROBUST_TRAINING | {"weight_decay": 0.08, "logit_margin": 2, "refit": True}

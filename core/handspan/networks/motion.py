@@ -43,6 +43,7 @@ from handspan.networks.parts import Augmenting, Describing, Ensemble, LearningNo
 from handspan.networks.recipes import ROBUST_TRAINING
 from handspan.networks.registry import register_family, register_preset
 from handspan.networks.tasks import MOVING_SIGNS, Declining
+from handspan.networks.temporal_block import TemporalBlock
 from handspan.validation import Schema, Share
 
 MOMENTS = 48  # in an input; the network reads a quarter of them
@@ -164,23 +165,6 @@ def _random_turn(like: Tensor) -> Tensor:
     return torch.eye(3, device=like.device) + spin + spin @ spin / 2 + 0.1 * noise(like, 2, 3, 3)
 
 
-class _Block(nn.Module):
-    """Mixes each channel with its neighbours in time, then the channels with each other."""
-
-    def __init__(self, width: int, dilation: int) -> None:
-        super().__init__()
-        self.dilation = dilation
-        self.norm = nn.LayerNorm(width)
-        self.taps = nn.Parameter(0.5 * torch.randn(3, width))
-        self.mix = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-
-    def forward(self, x: Tensor) -> Tensor:
-        padded = functional.pad(self.norm(x), (0, 0, self.dilation, self.dilation))
-        before, now, after = (padded[:, tap * self.dilation :][:, :_STEPS] * self.taps[tap] for tap in range(3))
-        change = self.mix(before + now + after)
-        return x + (change * functional.dropout(torch.ones_like(x[:, :1, :1]), 0.1) if self.training else change)
-
-
 class _Whole(nn.Module):
     """Reads all of a hand's traits at one moment."""
 
@@ -209,7 +193,7 @@ class _Encoder(nn.Module):
     def __init__(self, reader: nn.Module, width: int, dropout: float) -> None:
         super().__init__()
         self.reader, self.size = reader, 2 * width
-        self.blocks = nn.Sequential(_Block(width, 1), _Block(width, 2), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(TemporalBlock(width, 1), TemporalBlock(width, 2), nn.LayerNorm(width))
         self.pooled = nn.Sequential(nn.BatchNorm1d(self.size), nn.Dropout(dropout))
 
     def forward(self, features: Tensor) -> Tensor:
