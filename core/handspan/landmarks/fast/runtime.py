@@ -4,6 +4,8 @@ import os
 import sys
 from functools import cache
 
+import numpy as np
+
 # Importing OpenVINO's converter sends a usage event. It is optional, so make that import fail.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 import openvino as ov  # noqa: E402
@@ -11,6 +13,9 @@ import openvino.opset13 as op  # noqa: E402
 from openvino.preprocess import PrePostProcessor  # noqa: E402
 
 __all__ = ["PrePostProcessor", "compiled", "core", "op", "ov", "precision", "wants_float32"]
+
+# OpenVINO sets up its link to numpy when a tensor is first read, and two threads that do so at once deadlock.
+np.asarray(ov.Tensor(ov.Type.u8, [1]).data)
 
 
 @cache
