@@ -28,7 +28,7 @@ from tests.support.made import COMMAND
 from tests.support.recordings import ROOT
 from tests.support.serving import part, wait_until
 
-_COUNT_FRAMES = "window.framesRead = 0; addEventListener('handspan:frame', () => framesRead++)"
+_COUNT_FRAMES = "window.framesRead = 0; addEventListener('handspan:frame', () => window.framesRead++)"
 
 
 @contextmanager

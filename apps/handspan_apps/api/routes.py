@@ -225,7 +225,7 @@ def _summary(models: ModelCache, name: str) -> schemas.ModelSummary:
         is_default=name == models.default,
         reads_pictures=config.task.input.span != "clip",
         reads_landmarks=not config.task.input.pixels,
-        labels=list(dict.fromkeys([*config.labels, *(example.label for example in taught_examples(folder))])),
+        labels=list(dict.fromkeys([*config.named_labels, *(example.label for example in taught_examples(folder))])),
     )
 
 

@@ -60,7 +60,7 @@ def _report(training: Training) -> None:
 
 
 def _lesson(collection: Collection) -> None:
-    labels = read_config(workspace.models_folder() / collection.model).labels
+    labels = read_config(workspace.models_folder() / collection.model).named_labels
     words = st.multiselect("Signs in the lesson", labels, placeholder="All of them", key=f"lesson-{collection.name}")
     query = urlencode({"model": collection.model, "lesson": ",".join(words)}, quote_via=quote)
     hand_out(f"{public_address()}/?{query}", "Give this link to the class, to practise.", f"{collection.name}-lesson")
