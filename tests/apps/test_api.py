@@ -204,7 +204,8 @@ def test_bad_landmarks_cost_one_frame(socket):
     assert any("milliseconds" in reply.get("message", "") for reply in replies)
     socket.send("nonsense")
     assert sockets.reply(socket)["type"] == "error"
-    with pytest.raises(ConnectionClosed, match="1009"):
+    # The server hangs up while the rest is still being sent, and its reason may be lost in that.
+    with pytest.raises(ConnectionClosed, match=r"1009|no close frame"):
         socket.send("x" * (limits.MAX_MESSAGE_MEGABYTES * limits.MEGABYTE + 1))
         sockets.reply(socket)
 

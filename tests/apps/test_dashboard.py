@@ -46,6 +46,7 @@ def press(page, name):
 
 def pick(page, label, option):
     page.get_by_role("combobox", name=re.compile(f"{label}$")).click()
+    page.keyboard.type(option)  # a long list draws only the options in view
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 

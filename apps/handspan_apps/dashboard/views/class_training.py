@@ -61,6 +61,8 @@ def _report(training: Training) -> None:
 
 def _lesson(collection: Collection) -> None:
     labels = read_config(workspace.models_folder() / collection.model).named_labels
-    words = st.multiselect("Signs in the lesson", labels, placeholder="All of them", key=f"lesson-{collection.name}")
+    # Not as the placeholder, which Streamlit draws too faintly to read.
+    title = "Signs in the lesson (all, if you choose none)"
+    words = st.multiselect(title, labels, placeholder="", key=f"lesson-{collection.name}")
     query = urlencode({"model": collection.model, "lesson": ",".join(words)}, quote_via=quote)
     hand_out(f"{public_address()}/?{query}", "Give this link to the class, to practise.", f"{collection.name}-lesson")
