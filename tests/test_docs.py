@@ -16,13 +16,20 @@ import typer
 from handspan.datasets.examples import Example, examples_to_json
 from handspan.landmarks import Landmarks
 from handspan_apps import cli
-from tests.support.made import hands_of, moving_dataset, small_dataset
+from tests.support.made import hands_of, make_dataset, moving_dataset, small_dataset
 from tests.support.recordings import ROOT
 
 pytestmark = pytest.mark.docs
 DOCS = Path(os.environ.get("HANDSPAN_DOCS", ROOT))  # or a release's, whose examples must still run
 PAGES = [DOCS / "README.md", *sorted(DOCS.glob("docs/*.md")), *sorted(DOCS.glob("models/*/README.md"))]
-BRIEFLY = {"train": ["--epochs", "1"], "study": ["--epochs", "1", "--seeds", "1", "--folds", "1"]}
+# So that they are brief, ask nothing, and unpack as on another machine.
+ADDED = {
+    "train": ["--epochs", "1"],
+    "study": ["--epochs", "1", "--seeds", "1", "--folds", "1"],
+    "erase": ["--yes"],
+    "delete": ["--yes"],
+    "unpack": ["--name", "unpacked"],
+}
 # These never end, or need another machine or minutes of importing, so only their options are checked.
 NOT_RUN = re.compile(r"handspan serve|--push|--ray")
 
@@ -47,17 +54,22 @@ def readers_folder(real, karsl_copy, tmp_path, monkeypatch):
     monkeypatch.setenv("HANDSPAN_FAMILIES", "")
     shutil.copy(real.photos("rahman", "L")[0], "photo.jpg")
     shutil.copy(real.VIDEOS / "held-v.mp4", "clip.mp4")
-    for folder in ("pictures", "SOURCE..."):
+    for folder, source in (("pictures", "cortic"), ("SOURCE...", "cortic"), ("ann", "lee"), ("bo", "rahman")):
+        rows = [",".join(map(str, [x, *hand.ravel()])) for x in "ABL" for hand in hands_of(x, source)[:3]]
+        Path(f"{folder}.csv").write_text("\n".join(rows), "utf-8")
         for letter in "ABL":
             Path(folder, letter).mkdir(parents=True)
-            for photo in real.photos("cortic", letter)[:3]:
+            for photo in real.photos(source, letter)[:3]:
                 shutil.copy(photo, Path(folder, letter))
     shutil.copytree(karsl_copy, "KArSL")
     shutil.copytree(ROOT / "examples", "examples")
     taught = [Example("hello", Landmarks.from_hand(hand)) for hand in hands_of("W")[:3]]
     Path("my-signs.json").write_text(examples_to_json(taught), "utf-8")
     Path("mine.toml").write_text('variants = ["mlp-base", "mlp-l2-first"]', "utf-8")
-    small_dataset("NAME")
+    shutil.copytree(real.DATA / "letters" / "spelled" / "single-letters", "asl-fingerspelling")
+    for name in ("NAME", "my-alphabet", "my-letters"):
+        small_dataset(name)
+    make_dataset("DATASET", [("A", signer, hand) for signer in ("NAME", "other") for hand in hands_of("A")[:2]])
     small_dataset("OTHER", count=12)
     moving_dataset("CLIPS")
 
@@ -84,9 +96,7 @@ def test_a_pages_examples_run(page, readers_folder, monkeypatch):
 
 
 def run(words, monkeypatch):
-    if words[0] == "unpack":  # as on another machine
-        words = [*words, "--name", "unpacked"]
-    monkeypatch.setattr(sys, "argv", ["handspan", *words, *BRIEFLY.get(words[0], [])])
+    monkeypatch.setattr(sys, "argv", ["handspan", *words, *ADDED.get(words[0], [])])
     with pytest.raises(SystemExit) as ended:
         cli.main()
     assert not ended.value.code, f"{shlex.join(words)}: {ended.value.code}"
