@@ -202,9 +202,10 @@ def _watched(chromium, port):
     demo.evaluate(f"() => {{ {_WATCH} }}")
     serving.part(demo, "start").click()
     demo.wait_for_timeout(6000)
-    demo.evaluate("seen = { delays: [], up: 0, down: 0 }")
-    demo.wait_for_timeout(1000 * (seconds := len(footage("spelling")) / FPS))
-    seen, text = demo.evaluate("seen"), serving.part(demo, "text").inner_text()
+    demo.evaluate("seen = { delays: [], up: 0, down: 0, since: performance.now() }")
+    demo.wait_for_timeout(1000 * len(footage("spelling")) / FPS)
+    seen, seconds = demo.evaluate("[seen, (performance.now() - seen.since) / 1000]")
+    text = serving.part(demo, "text").inner_text()
     demo.close()
     return {
         "fps": len(seen["delays"]) / seconds,
