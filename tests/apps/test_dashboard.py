@@ -2,6 +2,7 @@ import re
 import zipfile
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from handspan.datasets import dataset_names, open_dataset
@@ -16,6 +17,7 @@ from handspan.studies.planning import create_study
 from handspan.studies.records import list_studies, read_study
 from handspan.studies.running import cancel_study
 from handspan.training.trainer import execute_run
+from tests.support import serving
 from tests.support.made import hand, make_dataset, run, small_dataset
 from tests.support.serving import browser, open_demo, open_page, part, settle
 
@@ -45,9 +47,19 @@ def press(page, name):
 
 
 def pick(page, label, option):
-    page.get_by_role("combobox", name=re.compile(f"{label}$")).click()
-    page.keyboard.type(option)  # a long list draws only the options in view
-    page.get_by_role("option", name=option, exact=True).click()
+    box = page.get_by_role("combobox", name=re.compile(f"{label}$"))
+
+    def is_chosen():
+        box.click()
+        box.fill(option)  # a long list draws only the options in view
+        try:
+            page.get_by_role("option", name=option, exact=True).click(timeout=4000)
+        except PlaywrightTimeout:  # the list closes if the page is still scrolling
+            box.blur()
+            return False
+        return True
+
+    serving.wait_until(is_chosen, serving.PATIENCE)
     settle(page)
 
 
