@@ -11,6 +11,7 @@ LAYERS = [
     "errors",
     "validation",
     "labels",
+    "spelling_symbols",
     "vocabulary",
     "storage",
     "scratch",

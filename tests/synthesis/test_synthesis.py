@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from handspan.datasets import open_dataset
 from handspan.errors import HandspanError
 from handspan.landmarks.activity import hands_by_prominence
+from handspan.spelling_symbols import AGAIN, BLANK, REST
 from handspan.synthesis import spell
-from handspan.synthesis.alphabet import AGAIN, BLANK, REST, Alphabet
+from handspan.synthesis.alphabet import Alphabet
 from handspan.synthesis.poses import poses_of, seen, with_depth
 from handspan.synthesis.streams import made_streams
 

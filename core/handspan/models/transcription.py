@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from handspan.networks.tasks import SpellingDecoding
-from handspan.synthesis.alphabet import AGAIN, BLANK, MARKS, REST, SPACE
+from handspan.spelling_symbols import AGAIN, BLANK, MARKS, REST, SPACE
 
 # A word with more runs than this has its first half settled, so that the work for each step is bounded.
 _MOST_RUNS = 80

@@ -11,7 +11,7 @@ from handspan.networks.handshape import STILL_TRAINING, Handshape, HandshapeSett
 from handspan.networks.registry import register_family, register_preset
 from handspan.networks.spelling_reader import Reader
 from handspan.networks.tasks import HANDSHAPES, LetterDecoding, SpellingDecoding
-from handspan.synthesis.alphabet import MARKS
+from handspan.spelling_symbols import MARKS
 
 
 class SpellingSettings(HandshapeSettings):

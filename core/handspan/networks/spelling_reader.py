@@ -12,7 +12,7 @@ from handspan.landmarks.points import HAND_POINTS
 from handspan.landmarks.skeleton import PALM
 from handspan.networks.geometry import flip_x, length
 from handspan.networks.hand_geometry import PARENTS, centre_and_size, pointing, upright
-from handspan.synthesis.alphabet import MARKS
+from handspan.spelling_symbols import MARKS
 
 
 class Reader(nn.Module):

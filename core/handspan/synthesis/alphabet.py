@@ -6,11 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from handspan.labels import STROKES
+from handspan.spelling_symbols import BLANK, REST
 from handspan.synthesis.poses import BEND, SPREAD, Poses, has_depth, joined, poses_of, turn, uprightness, with_depth
 
-# What is shown at each moment: a letter's index, or one of these. A reader's last outputs are in this order.
-MARKS = 4
-SPACE, REST, AGAIN, BLANK = range(-MARKS, 0)
 _RELAXED_HANDS, _FLUENT_TAKES, _TAKE_SIZE = 400, 2, 60
 _MADE_UP = "\0"  # begins the name of a take that no signer made
 _THUMB, _INDEX, _MIDDLE, _RING, _LITTLE = range(5)

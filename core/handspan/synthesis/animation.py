@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from handspan.synthesis.alphabet import AGAIN, Alphabet
+from handspan.spelling_symbols import AGAIN
+from handspan.synthesis.alphabet import Alphabet
 from handspan.synthesis.poses import BEND, LENGTH, SPREAD, Poses, seen, turn
 from handspan.synthesis.script import Key, Script, Shape
 

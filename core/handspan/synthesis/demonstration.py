@@ -7,7 +7,8 @@ import numpy as np
 
 from handspan.errors import HandspanError
 from handspan.labels import STROKES
-from handspan.synthesis.alphabet import REST, Alphabet
+from handspan.spelling_symbols import REST
+from handspan.synthesis.alphabet import Alphabet
 from handspan.synthesis.animation import animate
 from handspan.synthesis.script import PlainDice, Script
 

@@ -6,7 +6,8 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from handspan.synthesis.alphabet import AGAIN, BLANK, REST, Alphabet
+from handspan.spelling_symbols import AGAIN, BLANK, REST
+from handspan.synthesis.alphabet import Alphabet
 
 Angles = tuple[float, float, float]  # twist, tip and lean, as `turn` takes them
 _Choice = TypeVar("_Choice")

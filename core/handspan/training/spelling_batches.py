@@ -14,7 +14,8 @@ from handspan.landmarks.activity import hands_by_prominence
 from handspan.landmarks.resampling import spelling_hand
 from handspan.networks.non_sign_hands import non_sign_hands
 from handspan.networks.spelling import Spelling
-from handspan.synthesis.alphabet import AGAIN, BLANK, MARKS, SPACE, Alphabet
+from handspan.spelling_symbols import AGAIN, BLANK, MARKS, SPACE
+from handspan.synthesis.alphabet import Alphabet
 from handspan.synthesis.poses import has_depth
 from handspan.synthesis.streams import as_another_signer, made_streams
 from handspan.training.objectives.base import Batch, Epoch

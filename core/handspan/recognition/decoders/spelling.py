@@ -18,7 +18,7 @@ from handspan.networks.tasks import SpellingDecoding
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.hand_selection import signing_hand
 from handspan.recognition.results import Guess, Segment, Status, best_five
-from handspan.synthesis.alphabet import BLANK, MARKS, REST
+from handspan.spelling_symbols import BLANK, MARKS, REST
 
 _EMPTY_LEAD_SECONDS = 0.4  # the reader is shown this much of the empty view that a hand came into
 _LOWER = 0.4  # hand sizes below the signing hand

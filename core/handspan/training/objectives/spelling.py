@@ -26,7 +26,7 @@ from handspan.networks.base import Network
 from handspan.networks.spelling import Spelling as SpellingNetwork
 from handspan.networks.spelling import SpellingSettings
 from handspan.networks.tasks import SpellingDecoding
-from handspan.synthesis.alphabet import BLANK, REST
+from handspan.spelling_symbols import BLANK, REST
 from handspan.training.objectives.base import Batch, Epoch, Objective, Tally
 from handspan.training.objectives.classification import Classification
 from handspan.training.spelling_batches import Interleaved, MadeStreams, Phrases, RealPhrases, Shown
