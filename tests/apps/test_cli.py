@@ -23,9 +23,9 @@ def test_a_bad_file_among_good_ones_gets_one_error(real, tmp_path):
     assert {frozenset(line) for line in lines} == {frozenset(schemas.Reading.model_fields)}
     assert (first["text"], first["label"], len(first["top"]), first["error"]) == ("L", "L", 5, None)
     assert (last["text"], [*last["segments"][0]]) == ("V", ["label", "start", "end", "confidence"])
-    for line, cause in zip(
-        failed, ["empty", "cut short", "cut short", "not a picture", "no such file", "folder"], strict=True
-    ):
+    cut = failed.pop(2)  # a video that ends early is read as far as it goes
+    assert (cut["error"], "ends early" in " ".join(cut["remarks"])) == (None, True)
+    for line, cause in zip(failed, ["empty", "cut short", "not a picture", "no such file", "folder"], strict=True):
         assert (cause in line["error"], line["label"], line["text"]) == (True, None, "")
 
 
