@@ -8,6 +8,7 @@ from handspan.datasets import open_dataset, split_dataset
 from handspan.datasets.importing import import_sources
 from handspan.evaluation import evaluate
 from handspan.landmarks import Landmarks
+from handspan.models.provenance import Provenance
 from handspan.models.publishing import publish
 from handspan.networks import preset, varied
 from handspan.training.runs import create_run, plan_run
@@ -68,6 +69,26 @@ def test_near_copies_of_clips_are_training_data():
     clips = [(sample.label, data.landmarks(sample)) for sample in data.samples]
     copies = make_dataset("copies", [(x, "", Landmarks(clip.points.round(4), clip.times)[3::2]) for x, clip in clips])
     assert scored(finished, copies)["tested_on"] == "training data"
+
+
+def test_copies_that_were_disturbed_unevenly_are_recognised_and_a_stranger_is_not():
+    seen, random = small_dataset(signers=["cortic"]), np.random.default_rng(0)
+    hands = [(x, hand) for x in "ABL" for hand in hands_of(x, "cortic")[:8]]
+    noises = np.linspace(0.002, 0.012, len(hands))
+    rows = [(x, "copy", h + random.normal(0, n * np.ptp(h), h.shape)) for (x, h), n in zip(hands, noises, strict=True)]
+    data = make_dataset("mixed", rows + [(x, "stranger", hand) for x in "ABL" for hand in hands_of(x, "lee")[:8]])
+    assert Provenance.of(seen, seen.samples).overlap(data, data.samples) == (set(range(24)), {"copy"})
+
+
+def test_real_clips_are_recognised_at_half_their_frame_rate_turned_and_mirrored(clips):
+    trained = Provenance.of(clips, [sample for sample in clips.samples if sample.signer == "01"])
+    rows = []
+    for sample in clips.samples:
+        clip = clips.landmarks(sample)[::2]
+        clip.points[..., :2] = clip.points[..., :2] @ [[-1.96, 0.4], [0.4, 1.96]]
+        rows.append((sample.label, f"copy of {sample.signer}", clip))
+    copies = make_dataset("copies", rows)
+    assert trained.overlap(copies, copies.samples) == (set(range(9)), {"copy of 01"})
 
 
 def test_one_person_under_two_names_is_no_stranger():

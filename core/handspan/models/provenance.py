@@ -1,7 +1,7 @@
 """What a model was trained on, so that a test can leave it out. No sample or name can be read back from it."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,13 +10,17 @@ import torch
 from torch import Tensor
 
 from handspan.datasets import Dataset, Sample
-from handspan.datasets.sketches import NEAR, sketches
+from handspan.datasets.sketches import sketches
 from handspan.labels import identity
 from handspan.landmarks import Landmarks
 
 _SAMPLES, _SIGNERS = "trained_on", "trained_on.signers"
 # A signer with this share of their samples in training is known, under whatever name.
 _KNOWN_SHARE = 0.25
+# A copy's sketch is nearer to its original than this root mean square, which grows where no other sign is near.
+_NEAR, _NEAR_IF_ALONE = 1, 3
+# Encoding and tracking again moves some copies this many times as far as the nearest of them.
+_SPREAD = 6
 
 
 class Overlap(NamedTuple):
@@ -39,7 +43,7 @@ class Provenance:
 
     @classmethod
     def of_signs(cls, signs: Iterable[Landmarks]) -> "Provenance":
-        return cls({f"{_SAMPLES}.{scope}": torch.from_numpy(rows) for scope, rows in sketches(signs).items()})
+        return cls({f"{_SAMPLES}.{kind}": torch.from_numpy(rows) for kind, rows in sketches(signs).items()})
 
     def __or__(self, other: "Provenance") -> "Provenance":
         shared = self.tensors.keys() & other.tensors.keys()
@@ -53,11 +57,9 @@ class Provenance:
 
     def overlap(self, dataset: Dataset, samples: Sequence[Sample]) -> Overlap:
         is_copy = self._holds(_SAMPLES, _sample_digests(samples))
-        for scope, rows in sketches(map(dataset.landmarks, samples)).items() if self.tensors else ():
-            if (known := self.tensors.get(f"{_SAMPLES}.{scope}")) is not None:
-                blocks = torch.from_numpy(rows).float().split(512)
-                nearest = torch.cat([torch.cdist(block, known.float()).amin(1) for block in blocks])
-                is_copy |= nearest < NEAR[scope] * rows.shape[1] ** 0.5
+        for kind, rows in sketches(map(dataset.landmarks, samples)).items() if self.tensors else ():
+            if (known := self.tensors.get(f"{_SAMPLES}.{kind}")) is not None:
+                is_copy |= _are_copies(torch.from_numpy(rows).float(), known.float(), samples)
         is_familiar = (is_copy | self._holds(_SIGNERS, _signer_digests(samples))).tolist()
         familiar = Counter(sample.signer for sample, yes in zip(samples, is_familiar, strict=True) if yes)
         totals = Counter(sample.signer for sample in samples)
@@ -68,6 +70,20 @@ class Provenance:
 
     def _holds(self, name: str, digests: Tensor) -> Tensor:
         return torch.isin(digests, self.tensors.get(name, digests[:0]))
+
+
+def _are_copies(rows: Tensor, known: Tensor, samples: Sequence[Sample]) -> Tensor:
+    """Once a signer's samples are known to be copies, how far those have moved says how far the rest may have."""
+    nearest = [torch.cdist(block, known).topk(min(3, len(known)), largest=False).values for block in rows.split(512)]
+    distances, crowd = (torch.cat(nearest)[:, [0, -1]] / rows.shape[1] ** 0.5).T
+    is_copy = distances < (0.4 * crowd).clip(_NEAR, _NEAR_IF_ALONE)
+    by_signer = defaultdict(list)
+    for index, sample in enumerate(samples):
+        by_signer[sample.signer].append(index)
+    for own in by_signer.values():
+        if is_copy[own].float().mean() >= _KNOWN_SHARE:
+            is_copy[own] |= distances[own] < _SPREAD * distances[own].quantile(_KNOWN_SHARE, interpolation="lower")
+    return is_copy
 
 
 def _sample_digests(samples: Sequence[Sample]) -> Tensor:
