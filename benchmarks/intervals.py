@@ -13,6 +13,9 @@ from tests.support.results import scored_run, study_with
 
 TRIALS = int(os.environ.get("TRIALS", "1000"))
 DESIGNS = ((1, 2, 13), (1, 3, 200), (1, 10, 200), (3, 1, 13), (3, 3, 200), (5, 1, 200), (11, 1, 200))
+# How far a signer's signs lie from the common ones, how far their takes scatter, and how much the first varies.
+WORLDS = {"noisy takes": (0.5, 0.7, 0), "distinct signers": (0.6, 0.25, 0), "some very odd signers": (0.5, 0.3, 0.4)}
+_SIGNS, _TAKES, _FEATURES = 10, 5, 12
 
 
 def _hits(random, skills, folds, seeds, samples):
@@ -35,8 +38,10 @@ def _truth(skill, folds):
     return expit(skill + spread * points) @ weights / weights.sum()
 
 
-def _comparison(hits):
-    runs = [scored_run(str(v), hits[v, fold, seed], fold, seed) for v, fold, seed in np.ndindex(hits.shape[:3])]
+def _comparison(hits, is_corrected=True):
+    _, folds, _, samples = hits.shape
+    size = {"trained": max(1, folds - 1) * samples} if is_corrected else {}
+    runs = [scored_run(str(v), hits[v, fold, seed], fold, seed, **size) for v, fold, seed in np.ndindex(hits.shape[:3])]
     return Comparison(study_with(runs, *(beats(str(v), "0") for v in range(1, len(hits)))), "signer")
 
 
@@ -64,23 +69,31 @@ def coverage():
         report("{} folds, {} seeds, {} samples".format(*design), **rates(*design))
 
 
+def _learned_hits(random, signs, signers, style, noise, oddness):
+    """As `_hits`, for the nearest class mean and the nearest neighbour, with each of some new signers left out."""
+    labels = np.tile(np.arange(_SIGNS), _TAKES)
+    styles = style * random.lognormal(0, oddness, (signers, 1, 1)) * random.normal(size=(signers, *signs.shape))
+    takes = (signs + styles)[:, labels] + random.normal(0, noise, (signers, len(labels), _FEATURES))
+    hits = np.empty((2, signers, 1, len(labels)), bool)
+    for fold, test in enumerate(takes):
+        train = np.delete(takes, fold, 0).reshape(-1, _SIGNS, _FEATURES)
+        for variant, known in enumerate((train.mean(0), train.reshape(-1, _FEATURES))):
+            hits[variant, fold] = (test @ known.T - np.square(known).sum(1) / 2).argmax(1) % _SIGNS == labels
+    return hits
+
+
+def learned_rates(world, signers, trials=TRIALS):
+    """With the correction for shared training data, and without. The truth is the mean of all the trials."""
+    random = np.random.default_rng(signers)
+    signs = np.random.default_rng(0).normal(0, 0.6, (_SIGNS, _FEATURES))
+    studies = [_learned_hits(random, signs, signers, *WORLDS[world]) for _ in range(trials)]
+    truth = np.mean(studies, (0, 2, 3, 4))
+    return [_covered((_comparison(hits, is_corrected) for hits in studies), *truth) for is_corrected in (True, False)]
+
+
 def shared_training():
-    """Real learners with each signer left out, whose folds share training data as a study's do."""
-    random = np.random.default_rng(0)
-    signs, labels = random.normal(0, 0.6, (10, 12)), np.tile(np.arange(10), 5)
-
-    def hits(signers):
-        x = (
-            signs[labels]
-            + random.normal(0, 0.5, (signers, 10, 12))[:, labels]
-            + random.normal(0, 0.7, (signers, 50, 12))
-        )
-        own = x.reshape(signers, 5, 10, 12).mean(1)
-        means = (own.sum(0) - own) / (signers - 1)
-        gaps = np.square(x[:, :, None] - means[:, None])
-        # The nearest class mean, by two thirds of the features and by all.
-        return np.stack([gaps[..., :size].sum(-1).argmin(-1) == labels for size in (8, 12)])[:, :, None]
-
-    for signers in (3, 5, 11):
-        truth = np.mean([hits(signers).mean((1, 2, 3)) for _ in range(3000)], 0)
-        report(f"{signers} signers", **_covered((_comparison(hits(signers)) for _ in range(TRIALS)), *truth))
+    """Real learners, whose folds share training data as a study's do."""
+    for world in WORLDS:
+        for signers in (3, 5, 11):
+            corrected, plain = learned_rates(world, signers)
+            report(f"{world}, {signers} signers", **corrected, **{f"uncorrected_{k}": x for k, x in plain.items()})

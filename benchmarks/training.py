@@ -13,7 +13,7 @@ from benchmarks.common import dataset, report, stopwatch
 from handspan.datasets import split_dataset
 from handspan.models.inputs import Inputs
 from handspan.networks import build_network, completed
-from handspan.studies.definitions import BUILT_IN
+from handspan.studies.built_in import BUILT_IN
 from tests.support.made import handspan
 
 EPOCHS = int(os.environ.get("EPOCHS", "20"))

@@ -14,7 +14,7 @@ from handspan.models.config import read_config
 from handspan.models.publishing import publish
 from handspan.networks.tasks import LetterDecoding
 from handspan.sharing.archives import unpack
-from handspan.studies.comparisons import leaderboard
+from handspan.studies.comparisons import Comparison
 from handspan.studies.records import list_studies
 from handspan.training.runs import list_runs, read_run
 from handspan.training.trainer import execute_run
@@ -41,7 +41,7 @@ def test_format_1_datasets_runs_and_studies_open(workspace):
         result = evaluate(Recognizer(run.folder).classifier, run.config.open_dataset())
         assert result["accuracy"] == run.test["accuracy"] if run.test else result["split"] == "training data"
     studies, problems = list_studies()
-    assert (sorted(len(leaderboard(study, study.splits[0])) for study in studies), problems) == ([2, 3], [])
+    assert (sorted(len(Comparison(study, study.splits[0]).rows) for study in studies), problems) == ([2, 3], [])
     assert {"my-letters", "old-mlp", "old-words"} <= {folder.name for folder in published_models()}
     assert read_config(publish(workspace / "models" / "old-words", "again")).terms == "non-commercial"
 

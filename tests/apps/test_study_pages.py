@@ -5,9 +5,9 @@ from streamlit.testing.v1 import AppTest
 
 from handspan import HandspanError
 from handspan.studies import suggestions
-from handspan.studies.definitions import parse_definition
 from handspan.studies.planning import create_study
 from handspan.studies.records import read_study
+from handspan.studies.study_files import parse_definition
 from handspan.training.trainer import execute_run
 from handspan_apps.access import ACCESS
 from handspan_apps.dashboard.views.variant_form import listed_values

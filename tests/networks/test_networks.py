@@ -12,7 +12,7 @@ from handspan.models.inputs import sample_input
 from handspan.models.model import network_outputs
 from handspan.networks import build_network, completed, preset, presets, varied
 from handspan.networks.c3d import CHECKPOINTS
-from handspan.studies.definitions import BUILT_IN
+from handspan.studies.built_in import BUILT_IN
 from handspan.training.pretrained import read_pretrained, start_from
 from tests.support.made import hand, run
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import zipfile
 
@@ -10,10 +11,10 @@ from handspan.datasets import dataset_names
 from handspan.models.catalog import published_models
 from handspan.sharing.archives import pack, unpack
 from handspan.sharing.study_archives import pack_study
-from handspan.studies.comparisons import leaderboard
-from handspan.studies.definitions import parse_definition
+from handspan.studies.comparisons import Comparison
 from handspan.studies.planning import create_study, definition_of
 from handspan.studies.records import read_study
+from handspan.studies.study_files import parse_definition
 from handspan.training.runs import create_run, read_run
 from handspan.training.trainer import execute_run
 from handspan_apps.cli import app
@@ -52,7 +53,7 @@ def test_a_packed_study_is_reproduced_elsewhere_and_exported(tmp_path, monkeypat
     again = trained(definition_of(loaded))
     assert (loaded.dataset, again.sweeps, again.claims) == ("small-2", original.sweeps, original.claims)
     losses = [
-        [(row["name"], row["loss"]) for row in leaderboard(study, "signer")] for study in (original, loaded, again)
+        [(row["name"], row["loss"]) for row in Comparison(study, "signer").rows] for study in (original, loaded, again)
     ]
     assert losses[0] == losses[1] == losses[2]
 
@@ -60,6 +61,8 @@ def test_a_packed_study_is_reproduced_elsewhere_and_exported(tmp_path, monkeypat
     assert [(row["score"], row["tested_on"]) for row in map(json.loads, lines)] == [("top1", "unseen signers")] * 2
     assert (tmp_path / "paper" / "sweep1-learning_rate-signer.pdf").read_bytes().startswith(b"%PDF")
     assert "person 3" in (tmp_path / "paper" / "signers-signer.tex").read_text("utf-8")
+    named = re.findall(r"{([^{]+\.(?:tex|pdf))}", (tmp_path / "paper" / "main.tex").read_text("utf-8"))
+    assert {file.name for file in (tmp_path / "paper").glob("*.[tp][ed][xf]")} == {"main.tex", *named}
     methods = (tmp_path / "paper" / "methods.md").read_text("utf-8")
     assert all(part in methods for part in ("small-2", "3 folds, seed 0", "24 test samples", "PyTorch 2."))
 
@@ -75,7 +78,7 @@ def test_a_study_packed_without_data_names_nobody_and_opens_without_running_code
         odd.writestr("theirs.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
     shutil.rmtree(home / "runs")
     loaded = read_study(unpack(tmp_path / "odd.zip"))
-    assert len(leaderboard(loaded, "signer")) == 2
+    assert len(Comparison(loaded, "signer").rows) == 2
     with pytest.raises(HandspanError, match="'theirs' is not installed"):
         create_study(definition_of(loaded))
     assert (list(tmp_path.rglob("theirs.py")), (tmp_path / "ran").exists()) == ([], False)

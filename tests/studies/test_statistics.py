@@ -1,9 +1,6 @@
-"""What is said about given results: intervals, verdicts, rankings and tables."""
+"""What is said about given results: intervals, verdicts and rankings."""
 
-import csv
-import io
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -11,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.intervals import rates
-from handspan.networks import completed, preset, varied
+from benchmarks.intervals import learned_rates, rates
+from handspan.networks import varied
 from handspan.studies import reports
 from handspan.studies.comparisons import Comparison, comparisons_of
 from handspan.studies.definitions import Claim, beats
+from handspan.studies.latex import latex_table
 from handspan.studies.records import bundled_studies
 from handspan.studies.selections import study_of
 from handspan.studies.verdicts import judge
 from handspan_apps.figures import of_studies
-from handspan_apps.figures.printing import printed
 from tests.support.results import scored_run, study_with
 
 HARD_FOLDS = [0.5, 0.7, 0.9, 0.6]
@@ -99,6 +96,19 @@ def test_95_percent_means_95_percent(design):
     assert found["false_verdict"] <= 0.07
 
 
+def test_folds_that_share_their_training_data_get_nadeau_and_bengios_interval():
+    scores = {"a": NOISE, "b": HARD_FOLDS}
+    runs = [scored_run(name, x, fold, trained=3000) for name in scores for fold, x in enumerate(scores[name])]
+    comparison, gaps = Comparison(study_with(runs), "signer"), np.subtract(NOISE, HARD_FOLDS)
+    expected = stats.t.interval(0.95, 3, gaps.mean(), gaps.std(ddof=1) * np.sqrt(1 / 4 + 1000 / 3000))
+    assert (comparison.lead("a", "b")[1:], comparison.folds_won("a", "b")) == (pytest.approx(expected), (2, 2))
+
+
+def test_with_real_learners_it_takes_that_correction_to_reach_95_percent():
+    corrected, plain = learned_rates("distinct signers", 11, trials=100)
+    assert plain["score_covered"] < 0.92 <= min(corrected.values())
+
+
 def test_an_unfinished_study_is_ranked_on_the_folds_that_all_have():
     comparison = compared(beats("b", "a"), a=([0.5, 0.6, 0.99], 1), b=([0.6, 0.7], 1))
     assert [(row["name"], row["accuracy"]) for row in comparison.rows] == [("b", pytest.approx(0.65)), ("a", 0.55)]
@@ -117,7 +127,7 @@ def test_a_variant_that_mostly_diverged_is_not_ranked_and_takes_no_folds_from_th
 def test_a_signer_split_that_tested_no_stranger_never_says_that_it_did(tested_on):
     study = study_with([scored_run("a", 0.99, tested_on=tested_on)])
     comparison = Comparison(study, "signer")
-    said = [reports.leaderboard_table(comparison).latex(), reports.signers_table(comparison).markdown()]
+    said = [latex_table(reports.leaderboard_table(comparison)), reports.signers_table(comparison).markdown()]
     said += [
         reports.runs_csv(study).decode(),
         str(comparison.rows),
@@ -147,27 +157,6 @@ def test_any_runs_can_be_compared_and_namesakes_are_told_apart():
     assert (found.claim.text, found.verdict) == ("a (900 epochs) is more accurate than a (300 epochs)", "holds")
     apart = comparisons_of(study_of(short[:2]))[0]
     assert (len(apart.rows), "do not rank" in apart.cautions[0]) == (2, True)
-
-
-def test_names_stay_text_in_every_export():
-    name = r"=1+1 $a$ <b>|50%_\x"
-    comparison = compared(base=(HARD_FOLDS, 1), **{name: (NOISE, 1)})
-    table = reports.differences_table(comparison, "base")
-    assert (
-        r"=1+1 \$a\$ \textless{}b\textgreater{}\textbar{}50\%\_\textbackslash{}x & +0.5 ($-$6.2 to +7.2)"
-        in table.latex()
-    )
-    assert r"| =1+1 \$a\$ \<b\>\|50%\_\\x | +0.5 (-6.2 to +7.2) |" in table.markdown()
-    for content in (table.csv(), reports.runs_csv(comparison.study)):
-        assert list(csv.reader(io.StringIO(content.decode("utf-8-sig"))))[-1][0] == f"'{name}"
-    assert name in ElementTree.fromstring(printed(of_studies.differences(comparison, "base"), "svg")).itertext()
-
-
-def test_the_csv_has_every_setting():
-    row = next(csv.DictReader(io.StringIO(reports.runs_csv(study_with([scored_run("a", 0.5)])).decode("utf-8-sig"))))
-    recipe = completed(preset("mlp-base"))
-    assert {*recipe.settings, *type(recipe).model_fields} - row.keys() == {"name", "settings", "task"}
-    assert (row["widths"], row["learning_rate"], row["top1"]) == ("[512, 256, 128, 64]", "0.01", "0.5")
 
 
 def test_the_bundled_results_are_whole():

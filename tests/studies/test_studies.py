@@ -1,92 +1,27 @@
-import json
 import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from handspan import HandspanError
+from handspan.models.config import read_config
 from handspan.networks import preset, varied
-from handspan.studies.comparisons import leaderboard
-from handspan.studies.definitions import Definition, Plan, parse_definition
+from handspan.processes import owner_lock
+from handspan.studies.comparisons import Comparison
+from handspan.studies.definitions import Definition, Plan
 from handspan.studies.planning import create_study, plan_runs
 from handspan.studies.records import read_study
 from handspan.studies.running import cancel_study, run_study, start_study
-from handspan.training.runs import create_run, list_runs
+from handspan.studies.study_files import parse_definition
+from handspan.training.runs import create_run, list_runs, read_run
 from handspan.training.trainer import execute_run
 from handspan.workers import Crashed, run_tasks
 from tests.support.made import COMMAND, small_dataset
 from tests.support.serving import wait_until
-
-
-@given(
-    st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from([str.lower, str.upper, str.title]),
-    st.sampled_from(["NA", "001", "=1+1", "عريض"]),
-)
-def test_a_study_file_reads_the_same_however_it_is_typed(line_end, case, name):
-    lines = [
-        "# mine",
-        f"{case('seeds')} = 2",
-        "",
-        f"[[{case('variant')}]]",
-        f'{case("preset")} = "{case("mlp-base")}"',
-        f'name = "{name}"',
-        f"{case('l2')} = [0, 0.01]",
-    ]
-    definition = parse_definition(line_end.join(lines), "mine")
-    assert (definition.plan.seeds, definition.variants[0].name, definition.variants[0].settings["l2"]) == (
-        2,
-        name,
-        [0, 0.01],
-    )
-
-
-def test_a_datasets_name_keeps_its_letter_case():
-    small_dataset("MySigns")
-    definition = parse_definition('data = "MySigns"\nsplit = "Signer"\nvariants = ["mlp-base"]', "mine")
-    assert read_study(create_study(definition)).dataset == "MySigns"
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("seeds = ", "not valid TOML"),
-        ("seeds = 2", "at least one"),
-        ("[[variant]]\nname = 'x'", "needs a preset"),
-        ("seeds = 0\nvariants = ['mlp-base']", "seeds should be greater than 0"),
-        ("families = ['mine.py']\nvariants = ['mlp-base']", "cannot load code"),
-        ("[[variant]]\npreset = 'mlp-base'\nsweep = {epochs = 3}", "a list for each setting"),
-        (f"[[variant]]\npreset = 'mlp-base'\nsweep = {{epochs = {[1] * 30}, momentum = {[0] * 30}}}", "limit of 500"),
-        ("sedes = 2\nvariants = ['mlp-base']", "'sedes'"),
-    ],
-)
-def test_a_wrong_study_file_says_why(text, message):
-    with pytest.raises(HandspanError, match=message):
-        parse_definition(text, "mine")
-
-
-def test_a_sweep_makes_a_variant_for_each_combination_and_init_is_a_setting_like_any_other(tmp_path):
-    text = f"""[[variant]]
-preset = "mlp-batchnorm-one"
-name = "mine"
-[variant.sweep]
-init = ["", {json.dumps(str(tmp_path / "old" / "model.safetensors"))}]
-Learning-Rate = [0.1, 1e-3]
-"""
-    definition = parse_definition(text, "mine")
-    assert [(variant.name, bool(variant.init), variant.learning_rate) for variant in definition.variants] == [
-        ("mine init=none learning_rate=0.1", False, 0.1),
-        ("mine init=none learning_rate=0.001", False, 0.001),
-        ("mine init=old/model.safetensors learning_rate=0.1", True, 0.1),
-        ("mine init=old/model.safetensors learning_rate=0.001", True, 0.001),
-    ]
-    assert len(definition.sweeps[0].points) == 4
 
 
 def test_variants_get_the_same_data_unless_that_is_what_they_compare():
@@ -101,12 +36,12 @@ def test_variants_get_the_same_data_unless_that_is_what_they_compare():
     assert [config.recipe.refit for config in configs] == [False, True]
 
 
-def short_study(title="short", epochs=3, seeds=2, *extra):
+def short_study(title="short", *extra):
     return create_study(
         Definition(
             title,
             [preset("mlp-base"), preset("mlp-l2-first"), *extra],
-            plan=Plan(data="small", folds=1, seeds=seeds, epochs=epochs),
+            plan=Plan(data="small", folds=1, seeds=2, epochs=3),
         )
     )
 
@@ -115,43 +50,46 @@ def test_two_studies_at_once_share_their_runs_and_a_divergence_stops_nothing():
     small_dataset()
     wild = varied(preset("mlp-l2-first"), name="wild", optimizer="sgd", learning_rate=1e20)
     with ThreadPoolExecutor() as pool:
-        plain, mixed = pool.map(
-            lambda folder: run_study(folder, jobs=1), [short_study(), short_study("other", 3, 2, wild)]
-        )
+        plain, mixed = pool.map(lambda folder: run_study(folder, jobs=1), [short_study(), short_study("other", wild)])
     assert [run.state for run in mixed.runs] == ["finished", "finished", "diverged"] * 2
     assert (plain.runs, len(list_runs())) == ([run for run in mixed.runs if run.test], 6)
-    assert (leaderboard(mixed, "signer")[-1]["diverged"], mixed.waiting) == (2, [])
+    assert (Comparison(mixed, "signer").rows[-1]["diverged"], mixed.waiting) == (2, [])
 
 
-def test_a_killed_study_keeps_its_finished_runs_and_resumes(tmp_path, home):
+def test_a_killed_study_keeps_its_finished_runs_resumes_in_the_background_and_can_be_cancelled(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     small_dataset()
-    (tmp_path / "mine.toml").write_text(
-        'data = "small"\nepochs = 150\nvariants = ["mlp-base", "mlp-l2-first"]\nfolds = 1'
-    )
-    command = [*COMMAND, "study", tmp_path / "mine.toml", "--jobs", "1"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: (states := [run.state for run in list_runs()]).count("finished") > 1 and "running" in states)
-        for member in [*psutil.Process(process.pid).children(), process]:
-            member.kill()
-    (folder,) = (home / "studies").iterdir()
-    wait_until(lambda: "running" not in {run.state for run in list_runs()})
-    assert read_study(folder).state == "interrupted"
-    assert {run.state for run in list_runs()} <= {"finished", "interrupted", "queued"}
-    kept = {file: file.stat().st_mtime_ns for file in home.glob("runs/*/result.json")}
-    damaged, _ = kept.popitem()
-    damaged.write_text("{")
-    assert {run.state for run in run_study(folder).runs} == {"finished"}
-    assert all(file.stat().st_mtime_ns == modified for file, modified in kept.items())
+    text = 'data = "small"\nfolds = 1\nseeds = 1\n[[variant]]\npreset = "mlp-base"\n'
+    text += "sweep = {epochs = [1, 2, 10_000_000, 20_000_000, 3]}"  # two never end by themselves
+    (tmp_path / "mine.toml").write_text(text)
+    folder = create_study(parse_definition(text, "mine"))
+    kept, damaged, killed, endless, _ = (run.folder for run in read_study(folder).runs)
 
+    def states():
+        study = read_study(folder)
+        return study.state, [run.state for run in study.runs]
 
-def test_a_study_started_in_the_background_can_be_cancelled():
-    small_dataset()
-    folder = short_study(epochs=10**6)
+    with subprocess.Popen([*COMMAND, "study", tmp_path / "mine.toml"], stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: read_run(killed).state == "running")
+        finally:
+            for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children()]:
+                member.kill()
+    wait_until(lambda: read_run(killed).state != "running")
+    assert states() == ("interrupted", ["finished", "finished", "interrupted", "queued", "queued"])
+
+    modified, config = (kept / "result.json").stat().st_mtime_ns, read_config(killed)
+    (damaged / "result.json").write_text("{")
+    (killed / "config.json").unlink()
+    config.model_copy(update={"recipe": varied(config.recipe, epochs=1)}).save(killed)  # so that it can finish
     start_study(folder)
-    wait_until(lambda: any(run.history.get("loss") for run in read_study(folder).runs))
-    cancel_study(folder)
-    wait_until(lambda: read_study(folder).state == "cancelled")
-    assert {run.state for run in read_study(folder).runs} <= {"cancelled", "queued"}
+    try:
+        wait_until(lambda: read_run(endless).history.get("loss"))
+    finally:
+        cancel_study(folder)
+    wait_until(lambda: states()[0] != "running")
+    assert states() == ("cancelled", ["finished", "finished", "finished", "cancelled", "queued"])
+    assert (kept / "result.json").stat().st_mtime_ns == modified
 
 
 @pytest.mark.parametrize("ordered", [True, False])
@@ -189,20 +127,34 @@ def test_ray_tasks_reserve_a_gpu_each_and_so_land_on_different_ones(cluster, tmp
     assert sorted(gpu for _, gpu in run_tasks(seen, [1, 2], ray_address=cluster[0], gpu_share=1)) == ["0", "1"]
 
 
+def busy_workers(head):
+    """Ray names a worker after its task."""
+    found = []
+    for worker in head.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [worker] * ("lambda" in " ".join(worker.cmdline()))
+    return found
+
+
 def test_ray_gives_the_local_results_and_a_killed_worker_loses_nothing(real, cluster, tmp_path, monkeypatch):
     from handspan.datasets.importing import import_sources
 
     address, head = cluster
-    results = []
-    for place, ray_address in (("local", None), ("ray", address)):
+
+    def prepared(place, ray_address):
         monkeypatch.setenv("HANDSPAN_HOME", str(tmp_path / place))
-        import_sources([real.PHOTOS / "cortic" / letter for letter in "AB"], "small", ray_address=ray_address)
-        with ThreadPoolExecutor() as pool:
-            study = pool.submit(run_study, short_study(epochs=200), jobs=2, ray_address=ray_address)
-            if ray_address:
-                wait_until(lambda: any(run.state == "running" for run in list_runs()))
-                busy = [worker for worker in head.children(recursive=True) if "lambda" in " ".join(worker.cmdline())]
-                busy[0].kill()
-        weights = [(run.folder / "model.safetensors").read_bytes() for run in study.result().runs]
-        results.append([(tmp_path / place / "datasets/small/frames.f32").read_bytes(), *weights])
-    assert results[0] == results[1]
+        sources = [real.PHOTOS / "cortic" / letter for letter in "AB"]
+        import_sources(sources, "small", jobs=1, ray_address=ray_address)
+        return read_study(short_study())
+
+    def made(place, runs):
+        files = [tmp_path / place / "datasets/small/frames.f32", *(run.folder / "model.safetensors" for run in runs)]
+        return [file.read_bytes() for file in files]
+
+    local = made("local", [execute_run(run.folder, "cpu") for run in prepared("local", None).runs])
+    study = prepared("ray", address)
+    wait_until(lambda: not busy_workers(head))
+    with ThreadPoolExecutor() as pool, owner_lock(study.runs[0].folder):  # its worker cannot end before it is killed
+        done = pool.submit(run_study, study.folder, jobs=1, ray_address=address)
+        wait_until(lambda: busy_workers(head))[0].kill()
+    assert made("ray", done.result().runs) == local

@@ -35,10 +35,10 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Train every variant on every fold and seed, and compare them. Repeat the command to resume it."""
-    from handspan.studies import definitions, planning, records, running
+    from handspan.studies import built_in, planning, records, running, study_files
 
-    known = None if study in definitions.BUILT_IN else records.find_study(study)
-    definition = planning.definition_of(known) if known else definitions.find_definition(study)
+    known = None if study in built_in.BUILT_IN else records.find_study(study)
+    definition = planning.definition_of(known) if known else study_files.find_definition(study)
     given: dict[str, Any] = {"data": data, "split": split, "folds": folds, "seeds": seeds, "epochs": epochs}
     plan = definition.plan.model_copy(update={name: value for name, value in given.items() if value})
     folder = planning.create_study(replace(definition, plan=plan))

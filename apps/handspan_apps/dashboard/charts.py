@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from handspan.studies.latex import latex_table
 from handspan.studies.tables import Table
 from handspan.training.runs import Run
 from handspan_apps import figures
@@ -13,7 +14,6 @@ from handspan_apps.dashboard.widgets import literal
 from handspan_apps.figures import Figure, of_studies
 
 _LEGEND = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
-_MOST_CURVES = 12
 
 
 def draw(figure: Figure, key: str | None = None) -> None:
@@ -51,7 +51,7 @@ def show_table(table: Table, caption: bool = True) -> None:
 
 def table_downloads(table: Table, caption: bool = True) -> None:
     files: dict[str, tuple[str, Callable[[], bytes | str]]] = {
-        "LaTeX": ("tex", table.latex),
+        "LaTeX": ("tex", partial(latex_table, table)),
         "Markdown": ("md", table.markdown),
         "CSV": ("csv", table.csv),
     }
@@ -84,6 +84,6 @@ def chosen_curves(runs_by_variant: dict[str, list[Run]], figure: str, key: str) 
     """The choice is kept here: Plotly's legend forgets its own whenever the data changes."""
     variants = shown = list(runs_by_variant)
     if len(variants) > 1:
-        first = variants[:_MOST_CURVES]
+        first = variants[: len(figures.COLOURS)]
         shown = st.pills("Curves shown", variants, selection_mode="multi", default=first, format_func=literal, key=key)
     return of_studies.curves(runs_by_variant, figure, set(variants) - set(shown))

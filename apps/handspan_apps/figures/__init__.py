@@ -7,11 +7,14 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any, NamedTuple
 
+from handspan.studies.typesetting import wrapped
+
 Trace = dict[str, Any]
 PERCENT = {"tickformat": ".0%"}
 NAMES = {"type": "category", "automargin": True}
 GREY = "#64748b"
-_COLOURS = ("#0d9488", "#f97316", "#3b82f6", "#a855f7", "#ec4899", "#84cc16", "#eab308", GREY, "#ef4444", "#06b6d4")
+COLOURS = ("#0d9488", "#f97316", "#3b82f6", "#a855f7", "#ec4899", "#84cc16", "#eab308", GREY, "#ef4444", "#06b6d4")
+_NAME_WIDTH = 40
 
 
 class Figure(NamedTuple):
@@ -22,11 +25,11 @@ class Figure(NamedTuple):
 
 
 def plain(names: Iterable[str]) -> list[str]:
-    return [escape(name, quote=False) for name in names]
+    return ["<br>".join(escape(line, quote=False) for line in wrapped(name, _NAME_WIDTH)) for name in names]
 
 
 def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return COLOURS[index % len(COLOURS)]
 
 
 def bars(name: str, values: dict[str, float], title: str, *, is_share: bool = True) -> Figure:

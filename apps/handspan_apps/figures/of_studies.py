@@ -11,7 +11,7 @@ from handspan.studies.definitions import Sweep, shown
 from handspan.studies.intervals import Interval
 from handspan.studies.reports import lead_title, level_in, score_title, whom_tested
 from handspan.training.runs import Run
-from handspan_apps.figures import GREY, NAMES, PERCENT, Figure, Trace, colour, plain
+from handspan_apps.figures import COLOURS, GREY, NAMES, PERCENT, Figure, Trace, colour, plain
 
 _SPLIT_COLOURS = {"signer": colour(0), "random": colour(1), "official": colour(2)}
 _MOST_CURVE_POINTS = 60
@@ -35,6 +35,20 @@ def _score_axis(comparison: Comparison) -> dict[str, Any]:
     return PERCENT | {"title": f"{score_title(comparison.score, comparison.is_spelling)}, {whom_tested(comparison)}"}
 
 
+def _listed(name: str, traces: list[Trace], variants: list[str], axis: dict[str, Any], row_height: int) -> Figure:
+    """With a row for each variant, where a long name can be read."""
+    names = plain(reversed(variants))
+    lines = max((1 + name.count("<br>") for name in names), default=1)
+    layout = {"xaxis": axis | {"showgrid": True}, "yaxis": NAMES | {"categoryarray": names, "dtick": 1}}
+    return Figure(name, traces, layout | {"showlegend": True}, 110 + max(row_height, 17 * lines) * max(2, len(names)))
+
+
+def leading(comparison: Comparison) -> list[str]:
+    """The best variants, as many as there are colours, in the study's order."""
+    best = [row["name"] for row in comparison.rows[: len(COLOURS)]]
+    return [variant for variant in comparison.planned if variant in best]
+
+
 def differences(comparison: Comparison, baseline: str) -> Figure:
     leads = comparison.leads_over(baseline)
     kinds: dict[tuple[str, str], dict[str, Interval]] = defaultdict(dict)
@@ -53,12 +67,8 @@ def differences(comparison: Comparison, baseline: str) -> Figure:
         for (verdict, shade), own in kinds.items()
     ]
     title = f"{lead_title(comparison)} over {plain([baseline])[0]}, in points ({whom_tested(comparison)})"
-    layout = {
-        "xaxis": {"title": title, "zeroline": True, "zerolinecolor": GREY, "rangemode": "tozero", "showgrid": True},
-        "yaxis": NAMES | {"categoryarray": plain(reversed(leads)), "dtick": 1},
-        "showlegend": True,
-    }
-    return Figure(f"differences-{comparison.split}", traces, layout, 110 + 28 * max(2, len(leads)))
+    axis = {"title": title, "zeroline": True, "zerolinecolor": GREY, "rangemode": "tozero"}
+    return _listed(f"differences-{comparison.split}", traces, list(leads), axis, 28)
 
 
 def scores_by_split(comparisons: Sequence[Comparison]) -> Figure:
@@ -69,19 +79,21 @@ def scores_by_split(comparisons: Sequence[Comparison]) -> Figure:
             {
                 "type": "bar",
                 "name": whom_tested(comparison).capitalize(),
-                "x": plain(levels),
-                "y": [level.mean for level in levels.values()],
-                "error_y": _error_bars(list(levels.values())) | {"color": GREY},
+                "orientation": "h",
+                "x": [level.mean for level in levels.values()],
+                "y": plain(levels),
+                "error_x": _error_bars(list(levels.values())) | {"color": GREY},
                 "marker": {"color": _SPLIT_COLOURS[comparison.split]},
             }
         )
     first = comparisons[0]
     if published := {row["name"]: row["published_accuracy"] for row in first.rows if row["published_accuracy"]}:
         marker = {"symbol": "diamond", "size": 9, "color": colour(3)}
-        points = {"x": list(published), "y": list(published.values()), "mode": "markers", "marker": marker}
+        points = {"x": list(published.values()), "y": plain(published), "mode": "markers", "marker": marker}
         traces.append({"name": "Published, on other data"} | points)
     scale = PERCENT | {"rangemode": "tozero", "title": score_title(first.score, first.is_spelling)}
-    return Figure("scores", traces, {"xaxis": NAMES, "yaxis": scale, "showlegend": True})
+    variants = list(dict.fromkeys(variant for comparison in comparisons for variant in _levels(comparison)))
+    return _listed("scores", traces, variants, scale, 14 + 12 * len(comparisons))
 
 
 def sweep_figures(comparison: Comparison) -> list[Figure]:
@@ -127,6 +139,7 @@ def _score_against(comparison: Comparison, sweep: Sweep, setting: str, number: i
 
 
 def score_against_time(comparison: Comparison) -> Figure:
+    shades = dict(zip(leading(comparison), COLOURS, strict=False))
     traces = [
         {
             "name": plain([row["name"]])[0],
@@ -134,12 +147,14 @@ def score_against_time(comparison: Comparison) -> Figure:
             "y": [level.mean],
             "error_y": _error_bars([level]),
             "mode": "markers",
-            "marker": {"size": 12, "color": colour(comparison.study.variants.index(row["name"]))},
+            "marker": {"size": 12, "color": shades.get(row["name"], "#cbd5e1")},
+            "showlegend": row["name"] in shades,
         }
-        for row in comparison.rows
+        for row in reversed(comparison.rows)  # the best on top
         if (level := level_in(row, comparison.score))
     ]
-    layout = {"xaxis": {"title": "Training time (s)"}, "yaxis": _score_axis(comparison), "legend": {"orientation": "v"}}
+    legend = {"orientation": "v", "traceorder": "reversed"}
+    layout = {"xaxis": {"title": "Training time (s)"}, "yaxis": _score_axis(comparison), "legend": legend}
     return Figure(f"time-{comparison.split}", traces, layout)
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import colors, figure, ticker
+from matplotlib import colors, figure, font_manager, ticker
 from matplotlib.axes import Axes
 
+from handspan.studies.typesetting import fonts_for
 from handspan_apps.figures import Figure, Trace
 
 FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf"}
@@ -22,8 +23,11 @@ Places = dict[str, dict[str, int]]  # for a categorical axis, where each name st
 
 
 def printed(source: Figure, kind: str) -> bytes:
-    with _DRAWING, matplotlib.rc_context(_STYLE):
-        page = figure.Figure((7, source.height / 105 + 0.3), layout="constrained")
+    fonts = sorted({*fonts_for(str(source)).values()} & {*font_manager.get_font_names()})
+    with _DRAWING, matplotlib.rc_context(_STYLE | {"font.family": ["DejaVu Sans", *fonts, "sans-serif"]}):
+        # The size of the plot itself, in inches. The file grows around it to hold the names and the legend.
+        page = figure.Figure((4.6 if "categoryarray" in source.layout["yaxis"] else 6, (source.height - 90) / 120))
+        page.subplots_adjust(0, 0, 1, 1, wspace=0.06)
         names = [name for name in source.layout if name.startswith("xaxis")]
         places = _places(source)
         panels = dict(zip(names, page.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True))
@@ -33,16 +37,23 @@ def printed(source: Figure, kind: str) -> bytes:
             axes = panels[trace.get("xaxis", "x").replace("x", "xaxis")]
             drawn = _draw(axes, trace, places, bars)
             if "name" in trace and trace.get("showlegend", True):
-                legend[unescape(trace["name"])] = drawn
+                legend[_text(trace["name"])] = drawn
         for index, (name, axes) in enumerate(panels.items()):
             _label(axes, "x", source.layout[name], places)
             if not index:
                 _label(axes, "y", source.layout["yaxis"], places)
         if legend:
-            columns = max(1, min(4, 100 // (8 + max(map(len, legend)))))
-            page.legend(legend.values(), legend, loc="outside upper center", ncols=columns, frameon=False)
-        page.savefig(content := io.BytesIO(), format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
+            columns = max(1, min(4, 90 // (6 + max(len(line) for name in legend for line in name.split("\n")))))
+            page.legend(
+                legend.values(), legend, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, frameon=False
+            )
+        undated = {"Date" if kind == "svg" else "CreationDate": None}
+        page.savefig(content := io.BytesIO(), format=kind, metadata=undated, bbox_inches="tight")
     return content.getvalue()
+
+
+def _text(label: str) -> str:
+    return unescape(label.replace("<br>", "\n"))
 
 
 def _places(source: Figure) -> Places:
@@ -69,8 +80,10 @@ def _draw(axes: Axes, trace: Trace, places: Places, bars: list[Trace]) -> Any:
                 axes.text(column, row, str(text), ha="center", va="center", size=min(8, 180 / len(x)))
         return axes.pcolormesh(x, y, np.array(trace["z"], float), cmap=shades, vmin=0, vmax=1, shading="nearest")
     if trace.get("type") == "bar":
-        width = 0.8 / len(bars)
-        return axes.bar(x - 0.4 + width * (bars.index(trace) + 0.5), y, width, color=marker["color"], **errors)
+        if "orientation" not in trace:
+            return axes.bar(x, y, color=marker["color"])
+        height = 0.8 / len(bars)
+        return axes.barh(y + 0.4 - height * (bars.index(trace) + 0.5), x, height, color=marker["color"], **errors)
     if trace.get("fill") == "toself":
         return axes.fill(x, y, color=trace["fillcolor"], alpha=trace["opacity"], linewidth=0)
     return axes.errorbar(
@@ -89,7 +102,7 @@ def _draw(axes: Axes, trace: Trace, places: Places, bars: list[Trace]) -> Any:
 
 def _label(axes: Axes, side: str, described: dict[str, Any], places: Places) -> None:
     axis = axes.xaxis if side == "x" else axes.yaxis
-    axis.set_label_text(unescape(described.get("title", "")), wrap=True)
+    axis.set_label_text(_text(described.get("title", "")))
     if described.get("type") == "log":
         axes.set(**{f"{side}scale": "log"})
         axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
@@ -100,10 +113,11 @@ def _label(axes: Axes, side: str, described: dict[str, Any], places: Places) -> 
         axis.set_ticks(described["tickvals"], described["ticktext"])
         axis.set_minor_locator(ticker.NullLocator())
     if side in places:
-        names = [*map(unescape, places[side])]
+        names = [*map(_text, places[side])]
         is_crowded = side == "x" and len(names) * max(map(len, names)) > 70
         turned: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         axis.set_ticks(range(len(names)), names, size=min(9, 300 / len(names)) if side == "x" else 8, **turned)
+        axes.set(**{f"{side}lim": (-0.6, len(names) - 0.4)})
     if "range" in described:
         axes.set(**{f"{side}lim": described["range"]})
     if described.get("autorange") == "reversed":

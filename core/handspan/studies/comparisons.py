@@ -1,8 +1,9 @@
 """A study's variants on one split: their means on the folds that they share, and their paired differences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -75,23 +76,31 @@ class Comparison:
     def level(self, variant: str, figure: str, alpha: float = ALPHA) -> Interval | None:
         if not (values := self.values(variant, figure)):
             return None
+        runs = {cell: self.runs[variant][cell] for cell in values}
+        ratio = 0 if figure == "seconds" else _test_ratio(runs.values())  # time does not depend on who was learned from
         if figure not in _SHARES:
-            return intervals.over_runs(values, alpha).within(0, np.inf)
-        return intervals.of_share(values, {cell: _size(self.runs[variant][cell]) for cell in values}, alpha)
+            return intervals.over_runs(values, ratio, alpha).within(0, np.inf)
+        return intervals.of_share(values, {cell: _size(run) for cell, run in runs.items()}, ratio, alpha)
 
     def lead(self, variant: str, rival: str, alpha: float = ALPHA) -> Interval | None:
         """By how much `variant` is the better, paired by fold and seed."""
-        own, other = self.values(variant, self.score), self.values(rival, self.score)
-        if not (gaps := {cell: own[cell] - other[cell] for cell in own if cell in other}):
+        if not (gaps := self._gaps(variant, rival)):
             return None
         pairs = {cell: (self.runs[variant][cell], self.runs[rival][cell]) for cell in gaps}
-        by_fold = defaultdict(list)
-        for (fold, _), pair in pairs.items():
-            by_fold[fold].append(pair)
-        disagreement = float(np.mean([_disagreement(seeds, self.score) for seeds in by_fold.values()]))
+        disagreement = fmean(_disagreement(seeds, self.score) for seeds in intervals.by_fold(pairs))
         sizes = {cell: min(map(_size, pair)) for cell, pair in pairs.items()}
-        gap = intervals.of_difference(gaps, disagreement, sizes, alpha)
-        return -gap if self.score == ERROR_RATE else gap
+        ratio = _test_ratio([run for pair in pairs.values() for run in pair])
+        return intervals.of_difference(gaps, disagreement, sizes, ratio, alpha)
+
+    def folds_won(self, variant: str, rival: str) -> tuple[int, int]:
+        """On how many folds `variant` is the better, and on how many the worse."""
+        gaps = [round(fmean(seeds), 4) for seeds in intervals.by_fold(self._gaps(variant, rival))]
+        return sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
+
+    def _gaps(self, variant: str, rival: str) -> dict[Cell, float]:
+        better, worse = (rival, variant) if self.score == ERROR_RATE else (variant, rival)
+        own, other = self.values(better, self.score), self.values(worse, self.score)
+        return {cell: own[cell] - other[cell] for cell in own if cell in other}
 
     def leads_over(self, baseline: str) -> dict[str, Interval]:
         """The best first. The intervals hold all together at 95% (Bonferroni)."""
@@ -168,10 +177,6 @@ class Comparison:
         return notes
 
 
-def leaderboard(study: Study, split: str) -> list[dict[str, Any]]:
-    return Comparison(study, split).rows
-
-
 def comparisons_of(study: Study, score: str = "") -> list[Comparison]:
     """For each split with a finished run, the one that says most about a stranger first."""
     order = ("signer", "official", "random", "all")
@@ -187,6 +192,10 @@ def _cell(run: Run) -> Cell:
 def _size(run: Run) -> int:
     """Neighbouring frames of one take are one piece of evidence."""
     return figure_of(run, "takes") or figure_of(run, "samples")
+
+
+def _test_ratio(runs: Collection[Run]) -> float:
+    return sum(figure_of(run, "samples") for run in runs) / sum(figure_of(run, "train_samples") for run in runs)
 
 
 def _disagreement(seeds: list[tuple[Run, Run]], score: str) -> float:

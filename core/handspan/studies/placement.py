@@ -6,7 +6,6 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-import torch
 from filelock import FileLock, Timeout
 
 from handspan import workspace
@@ -49,10 +48,14 @@ def place(recipe: Recipe, device: str, on_cluster: bool = False) -> Placement:
 
 
 def has_accelerator() -> bool:
+    import torch  # not above: a process that only hands out runs to cores starts seconds sooner without it
+
     return torch.cuda.is_available() or torch.backends.mps.is_available()
 
 
 def _visible_gpus() -> tuple[str, ...]:
+    import torch
+
     number = torch.cuda.device_count()
     return tuple(os.environ[_VISIBLE].split(",")[:number] if _VISIBLE in os.environ else map(str, range(number)))
 

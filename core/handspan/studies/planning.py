@@ -24,6 +24,8 @@ def plan_runs(definition: Definition) -> list[RunConfig]:
     name, count = Counter(variant.name for variant in definition.variants).most_common(1)[0]
     if count > 1:
         raise HandspanError(f"Two variants are called {name}; give each its own name.")
+    if plan.epochs and any("epochs" in point for sweep in definition.sweeps for point in sweep.points.values()):
+        raise HandspanError("This study sweeps epochs, so it cannot also be given one number of epochs.")
     dataset = open_dataset(plan.data or DEFAULT_DATASET)
     splits = [split.strip().lower() for split in plan.split.split(",") if split.strip()]
     folds = []

@@ -19,11 +19,12 @@ from handspan.models.config import RunConfig, read_config
 from handspan.networks import Recipe
 from handspan.processes import is_owned
 from handspan.storage import FORMAT, read_json, write_atomically
-from handspan.studies.definitions import BUILT_IN, Claim, Sweep
+from handspan.studies.definitions import Claim, Sweep
 from handspan.training.runs import History, Run, read_run
 
 STUDY, CANCEL, RESULTS = "study.json", "cancel", "results.json.gz"
 MAX_RESULTS_BYTES = 2**30
+_BUNDLED = ("letters-controlled", "letters", "encoder")  # the dashboard opens with the first
 _KEPT_EPOCHS = 30
 _FAILED = ("crashed", "damaged")
 
@@ -128,7 +129,7 @@ def list_studies() -> tuple[list[Study], list[str]]:
 
 
 def bundled_studies() -> list[Study]:
-    files = (workspace.BUNDLED_STUDIES / f"{title}.json.gz" for title in BUILT_IN)
+    files = (workspace.BUNDLED_STUDIES / f"{title}.json.gz" for title in _BUNDLED)
     return [_read_results(file, 0) for file in files if file.exists()]
 
 

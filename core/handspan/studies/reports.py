@@ -60,6 +60,8 @@ def leaderboard_table(comparison: Comparison) -> Table:
         "published_seconds": Column("Published time (s)", ".0f"),
     }
     columns |= {state: Column(state.title(), ".0f") for state in ("diverged", "crashed") if any(r[state] for r in rows)}
+    if len({row["tested_on"] for row in rows} - {None}) < 2:  # the caption says it
+        del columns["tested_on"]
     columns = {name: column for name, column in columns.items() if any(row[name] is not None for row in rows)}
     cells = [[level_in(row, score) if name == score else row[name] for name in columns] for row in rows]
     caption = " ".join([f"Means with 95% intervals on {_about(comparison)}.", *comparison.cautions])
@@ -76,8 +78,12 @@ def lead_title(comparison: Comparison) -> str:
 
 def differences_table(comparison: Comparison, baseline: str) -> Table:
     words = {"holds": "better", "reversed": "worse"}
-    rows = [[name, lead, words.get(sign(lead), sign(lead))] for name, lead in comparison.leads_over(baseline).items()]
     columns = [Column("Variant"), Column(f"{lead_title(comparison)} (points)", "+.1f", 100), Column("Verdict")]
+    columns += [Column("Folds won", ".0f"), Column("Folds lost", ".0f")]
+    rows = [
+        [name, lead, words.get(sign(lead), sign(lead)), *comparison.folds_won(name, baseline)]
+        for name, lead in comparison.leads_over(baseline).items()
+    ]
     caption = f"Paired differences from {baseline} on {_about(comparison)}. The 95% intervals hold all together."
     return Table(f"differences-{comparison.split}", caption, columns, rows)
 
@@ -201,7 +207,8 @@ def methods(comparisons: list[Comparison]) -> str:
     if comparisons[0].scores:
         sentences.append(
             "Scores are averaged over seeds and then folds, and differences are paired by fold and seed. The 95% "
-            "intervals use Student's t over folds (with one fold, over seeds) and allow for the size of the test; "
+            "intervals use Student's t over folds, with Nadeau and Bengio's (2003) correction for shared training data "
+            "(with one fold, over seeds), and allow for the size of the test; "
             "those of differences and of claims are each corrected for their number (Bonferroni)."
         )
     return " ".join([*sentences, *_machine_sentences([run.result for run in runs])])

@@ -1,17 +1,13 @@
-"""A table of results, and how it is written as LaTeX, Markdown and CSV. Its numbers stay numbers until then."""
+"""A table of results, and how it is written as Markdown and CSV. Its numbers stay numbers until then."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from handspan.studies.intervals import Interval
-
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
 class Column(NamedTuple):
@@ -46,40 +42,15 @@ class Table:
         return [(c, [x * c.scale if c.style and x is not None else x for x in cells]) for c, cells in flat]
 
     def markdown(self) -> str:
-        header, *rows = (f"| {' | '.join(row)} |" for row in self._escaped(markdown_text))
+        texts = [[column.title for column in self.columns], *self.texts()]
+        header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in texts)
         rule = "|" + "|".join("---:" if column.style else "---" for column in self.columns) + "|"
         return "\n".join([header, rule, *rows, "", markdown_text(self.caption), ""])
-
-    def latex(self) -> str:
-        header, *rows = ("    " + " & ".join(row) + r" \\" for row in self._escaped(latex_text, "$-$"))
-        alignment = "".join("r" if column.style else "l" for column in self.columns)
-        return "\n".join(
-            [
-                r"% Needs \usepackage{booktabs,adjustbox}",
-                r"\begin{table}",
-                r"  \centering",
-                rf"  \caption{{{latex_text(self.caption)}}}",
-                rf"  \label{{tab:{self.name}}}",
-                r"  \begin{adjustbox}{max width=\linewidth}",
-                rf"  \begin{{tabular}}{{{alignment}}}",
-                *(r"    \toprule", header, r"    \midrule", *rows, r"    \bottomrule"),
-                r"  \end{tabular}",
-                r"  \end{adjustbox}",
-                "\\end{table}\n",
-            ]
-        )
 
     def csv(self) -> bytes:
         columns, cells = zip(*self.flat(), strict=True)
         rounded = ([float(f"{x:.6g}") if isinstance(x, float) else x for x in row] for row in zip(*cells, strict=True))
         return csv_bytes([[column.title for column in columns], *rounded])
-
-    def _escaped(self, escape: Callable[[str], str], minus: str = "-") -> list[list[str]]:
-        rows = [
-            [text.replace("-", minus) if c.style else escape(text) for text, c in zip(row, self.columns, strict=True)]
-            for row in self.texts()
-        ]
-        return [[escape(column.title) for column in self.columns], *rows]
 
 
 def _text(cell: Any, column: Column) -> str:
@@ -89,10 +60,6 @@ def _text(cell: Any, column: Column) -> str:
         return format(cell * column.scale, column.style)
     mean, low, high = (_text(x, column) for x in cell)
     return f"{mean} ({low} to {high})" if cell.is_known else mean
-
-
-def latex_text(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX)).replace("--", "-{}-")
 
 
 def markdown_text(text: str) -> str:

@@ -53,7 +53,7 @@ def _slowdown(comparison: Comparison, slow: str, fast: str, alpha: float) -> Int
     ratios = {cell: math.log(own[cell] / other[cell]) for cell in own if own[cell] and other.get(cell)}
     if not ratios:
         return None
-    logs = over_runs(ratios, alpha)
+    logs = over_runs(ratios, 0, alpha)
     return Interval(*(math.expm1(min(x, 20)) for x in (logs if logs.is_known else logs[:1])))
 
 

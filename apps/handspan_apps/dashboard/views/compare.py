@@ -6,9 +6,10 @@ import streamlit as st
 
 from handspan.studies import reports
 from handspan.studies.comparisons import Comparison, comparisons_of
+from handspan.studies.latex import latex_text
 from handspan.studies.records import Study
 from handspan.studies.selections import by_variant, study_of, with_other_splits
-from handspan.studies.tables import latex_text, markdown_text
+from handspan.studies.tables import markdown_text
 from handspan.training.runs import Run, list_runs
 from handspan_apps.dashboard import charts, query
 from handspan_apps.dashboard.views import progress, publishing

@@ -6,12 +6,14 @@ import streamlit as st
 from handspan.datasets import SPLITS, Dataset, dataset_names, default_split, fold_count, open_dataset
 from handspan.errors import HandspanError
 from handspan.studies import suggestions
-from handspan.studies.definitions import BUILT_IN, Definition, Plan, Row, compared_with_first, parse_definition
+from handspan.studies.built_in import BUILT_IN
+from handspan.studies.definitions import Definition, Plan, Row, compared_with_first
 from handspan.studies.estimates import estimate_seconds
 from handspan.studies.own_variants import forget_variant, own_variants, save_variant
 from handspan.studies.planning import create_study, plan_runs
 from handspan.studies.records import list_studies
 from handspan.studies.running import start_study
+from handspan.studies.study_files import read_definition
 from handspan_apps.dashboard import query
 from handspan_apps.dashboard.views import progress, publishing, variant_form
 from handspan_apps.dashboard.widgets import counted_runs, duration, errors_shown, literal
@@ -42,6 +44,8 @@ def _new_study() -> None:
     count, seconds, notes = _preview(repr(definition), dataset.fingerprint, definition)
     runs = counted_runs(count)
     st.info(f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all finished already.")
+    if definition.plan.data != name:
+        st.caption(literal(f"The file names its own dataset, {definition.plan.data}, so that one is used."))
     for note in notes:
         st.caption(literal(note))
     if st.button("Start", type="primary"):
@@ -57,6 +61,11 @@ def _preview(key: str, fingerprint: str, _definition: Definition) -> tuple[int, 
     notes = []
     if len(_definition.variants) > 1 and len({(config.fold, config.seed) for config in configs}) < 3:
         notes.append("To tell variants apart, use three or more folds or seeds.")
+    available = fold_count(configs[0].open_dataset().samples, configs[0].split)
+    if len(_definition.variants) > 1 and 0 < _definition.plan.folds < available:
+        notes.append(
+            f"All {available} folds would tell variants apart much better; more seeds do not make up for them."
+        )
     if {v.refit for v in _definition.variants} != {config.recipe.refit for config in configs}:
         notes.append("So that all learn from the same samples, each is trained again with its validation part.")
     if starts := sorted({Path(config.recipe.init).name for config in configs if config.terms}):
@@ -70,7 +79,7 @@ def _definition(dataset: Dataset) -> Definition | None:
     if choice == _FILE:
         if not (file := st.file_uploader("A study file", "toml", max_upload_size=1)):
             return None
-        definition = parse_definition(file.getvalue().decode("utf-8-sig", "replace"), file.name.rpartition(".")[0])
+        definition = read_definition(file.getvalue(), file.name)
         return replace(
             definition, plan=definition.plan.model_copy(update={"data": definition.plan.data or dataset.name})
         )
