@@ -7,6 +7,8 @@ import pytest
 
 from handspan.landmarks import TRACKERS, open_tracker
 from handspan.landmarks.activity import hand_size, hands_by_prominence
+from handspan.landmarks.fast.picture import Picture
+from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.points import both_hands, is_present
 from handspan.landmarks.skeleton import MIRROR_ORDER
 from handspan.media import read_picture, read_video
@@ -81,3 +83,15 @@ def test_a_striped_shirt_is_not_followed_as_a_hand(real):
             (t, cv2.imdecode(cv2.imencode(".jpg", p, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)) for t, p in frames
         ]
         assert open_tracker().track_clip(noisy).has_hand.sum() <= 3
+
+
+def test_a_second_look_at_part_of_a_hand_does_not_double_it(real):
+    tracker, photo = open_tracker(), read_picture(real.photos("lee", "V")[1])
+    tracker.track_clip((tick / 10, photo) for tick in range(4))
+    (hand,) = tracker._regions()
+    for turn in np.exp(1j * np.linspace(0, 2 * np.pi, 12, endpoint=False)):
+        for shift in (1, 1j, -1, -1j):
+            tracker._try(
+                Picture(photo), Region(hand.centre + 0.45 * shift * hand.right, 0.7 * turn * hand.right), 0.5, 0.4
+            )
+    assert tracker._regions() == [hand]

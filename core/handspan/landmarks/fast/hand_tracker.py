@@ -122,7 +122,8 @@ class HandTracker(Tracker):
 
     def _try(self, picture: Picture, region: Region, least: float, time: float) -> None:
         hand = Hand.read(picture, region)
-        if hand.presence <= PRESENT:
+        # A crop that only catches part of a hand that is already followed would give a second, twisted copy of it.
+        if hand.presence <= PRESENT or not self._has_room_for(hand.region):
             return
         self._room.look_for_owner(picture, hand.region, time)
         if self._room.people.is_signers(hand.region, time):
