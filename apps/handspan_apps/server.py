@@ -15,9 +15,12 @@ from typing import TYPE_CHECKING, Any
 from handspan.errors import HandspanError
 from handspan_apps import addresses, limits
 from handspan_apps.access import ACCESS
+from handspan_apps.dashboard import preload
 from handspan_apps.shutdown import STOPPING
+from handspan_apps.start_up import lasting_objects
 
 if TYPE_CHECKING:
+    from gradio import Blocks
     from starlette.routing import BaseRoute
 
     from handspan_apps.certificates import Certificate
@@ -48,7 +51,12 @@ def serve(
     with tempfile.TemporaryDirectory(prefix="handspan-uploads-", ignore_cleanup_errors=True) as uploads:
         os.environ["GRADIO_TEMP_DIR"] = uploads  # read as Gradio loads
         try:
-            _launch(host, port, certificate, Path(uploads), model, device, tracker)
+            with lasting_objects():
+                demo, models = _launch(host, port, certificate, Path(uploads), model, device, tracker)
+            _announce(host, port, https)
+            models.warm_up()
+            preload()
+            demo.block_thread()
         finally:
             STOPPING.set()
 
@@ -80,14 +88,14 @@ def _certificate(host: str) -> "Certificate":
 
 def _launch(
     host: str, port: int, certificate: "Certificate | None", uploads: Path, model: str, device: str, tracker: str | None
-) -> None:
+) -> tuple["Blocks", "ModelCache"]:
     from handspan_apps.demo import gpu  # noqa: F401, I001 (ZeroGPU must load before torch)
     import torch
     from starlette.middleware import Middleware
     from starlette.routing import Mount
 
     from handspan_apps.api.gradio_endpoint import add_endpoint
-    from handspan_apps.dashboard import dashboard_app, preload
+    from handspan_apps.dashboard import dashboard_app
     from handspan_apps.demo import page
     from handspan_apps.demo.model_cache import ModelCache
     from handspan_apps.demo.uploads import Uploads
@@ -129,10 +137,7 @@ def _launch(
     # Gradio passes no settings on to uvicorn, which reads these anew for each socket. Video does not deflate.
     demo.server.config.ws_max_size = limits.MAX_MESSAGE_MEGABYTES * limits.MEGABYTE
     demo.server.config.ws_per_message_deflate = False
-    _announce(host, port, certificate is not None)
-    models.warm_up()
-    preload()
-    demo.block_thread()
+    return demo, models
 
 
 def _tighten_gradio() -> None:

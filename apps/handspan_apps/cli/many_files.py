@@ -13,6 +13,7 @@ import torch
 from handspan import Recognizer
 from handspan.datasets.examples import examples_from_json
 from handspan.errors import HandspanError
+from handspan.landmarks.backends import compile_ahead
 from handspan.recognition.results import Reading
 from handspan.workers import Crashed, core_count, run_tasks
 
@@ -47,6 +48,8 @@ def read_files(choice: Choice, files: Sequence[str], jobs: int | None) -> Genera
         for _, result in run_tasks(partial(_read_in_worker, choice), files, jobs=jobs):
             yield "Reading it crashed the decoder; it may be damaged." if isinstance(result, Crashed) else result
         return
+    if recognizer.task.input.points == "body":
+        compile_ahead("body", recognizer.tracker)
     if jobs > 1:
         torch.set_num_threads(1)
     is_stopped = Event()

@@ -8,6 +8,7 @@ import typer
 
 from handspan.errors import HandspanError
 from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, ModelTracker, emit, progress, warn
+from handspan_apps.start_up import lasting_objects
 
 if TYPE_CHECKING:
     from handspan.recognition.results import Reading
@@ -34,10 +35,14 @@ def recognize(
     as_json: AsJson = False,
 ) -> None:
     """Read the signs in pictures and videos."""
-    from tqdm import tqdm
+    with lasting_objects():
+        from handspan.landmarks.backends import DEFAULT_TRACKER, compile_ahead
 
-    from handspan.vocabulary import read_vocabulary
-    from handspan_apps.cli.many_files import Choice, read_files
+        compile_ahead("hands", tracker or DEFAULT_TRACKER)  # while torch loads; a model for words needs most of it too
+        from tqdm import tqdm
+
+        from handspan.vocabulary import read_vocabulary
+        from handspan_apps.cli.many_files import Choice, read_files
 
     if subtitles and len(files) > 1 and not as_json:
         raise HandspanError("Subtitles are printed for one video at a time; for several, add --json.")

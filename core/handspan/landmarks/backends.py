@@ -1,5 +1,7 @@
 """Opening a tracker by name. Each loads its libraries only then."""
 
+from threading import Thread
+
 from handspan.errors import HandspanError
 from handspan.landmarks.points import Scope
 from handspan.landmarks.tracker import Tracker
@@ -22,3 +24,11 @@ def open_tracker(scope: Scope = "hands", name: str = DEFAULT_TRACKER) -> Tracker
     from handspan.landmarks import mediapipe_tracker
 
     return mediapipe_tracker.HandTracker() if scope == "hands" else mediapipe_tracker.BodyTracker()
+
+
+def compile_ahead(scope: Scope, name: str = DEFAULT_TRACKER) -> None:
+    """On another thread, which leaves this one free. The last needed go first, so that a tracker meets it halfway."""
+    if checked_tracker(name) == "openvino":
+        from handspan.landmarks.fast.networks import OF_SCOPE
+
+        Thread(target=lambda: [network.prepare() for network in reversed(OF_SCOPE[scope])]).start()

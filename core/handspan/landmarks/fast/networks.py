@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -16,6 +17,8 @@ from handspan.landmarks.fast.runtime import PrePostProcessor, compiled, core, ov
 # Crops are tiny, and parallelism comes from streams and worker processes.
 cv2.setNumThreads(1)
 
+_Compiled = tuple[ov.InferRequest, np.ndarray, list[np.ndarray]]  # with its input and outputs
+
 
 @dataclass
 class Network:
@@ -26,19 +29,28 @@ class Network:
     is_detector: bool = False
     ranges: Path | None = None  # of its channels, if it may run in integers
     # A compiled network serves one call at a time, so there are as many as calls have ever overlapped.
-    _idle: list[tuple[ov.InferRequest, np.ndarray, list[np.ndarray]]] = field(default_factory=list)
+    _idle: list[_Compiled] = field(default_factory=list)
+    _compiling: Lock = field(default_factory=Lock)
 
     def __call__(self, picture: Picture, region: Region, exposure: Exposure) -> list[NDArray[np.float32]]:
-        try:
-            request, crop, outputs = self._idle.pop()
-        except IndexError:
-            request = self._compile()
-            crop, outputs = request.get_input_tensor().data[0], [tensor.data for tensor in request.output_tensors]
+        request, crop, outputs = self._take()
         picture.show(region, exposure, crop, self.is_detector)
         request.infer(share_outputs=True)
         copies = [output.flatten() for output in outputs]
         self._idle.append((request, crop, outputs))
         return copies
+
+    def prepare(self) -> None:
+        with self._compiling:
+            if not self._idle:
+                self._idle.append(self._compile())
+
+    def _take(self) -> _Compiled:
+        while True:
+            try:
+                return self._idle.pop()
+            except IndexError:
+                self.prepare()
 
     def model(self) -> ov.Model:
         """In floats, taking a crop's bytes."""
@@ -53,12 +65,13 @@ class Network:
             scaling.mean(-self.lowest)
         return steps.build()
 
-    def _compile(self) -> ov.InferRequest:
-        model = self.model()
+    def _compile(self) -> _Compiled:
+        model, floats = self.model(), precision()
         if self.ranges and not wants_float32() and quantizing.has_exact_integer_kernels():
             quantizing.quantize(model, np.load(self.ranges))
-            return compiled(model, "f32")
-        return compiled(model, precision())
+            floats = "f32"
+        request = compiled(model, floats)
+        return request, request.get_input_tensor().data[0], [tensor.data for tensor in request.output_tensors]
 
 
 _FIRST_TWO = ("Identity", "Identity_1")
@@ -74,3 +87,5 @@ PERSON = Network("pose_detection/pose_detection.tflite", 224, _FIRST_TWO, -1, is
 POSE = Network("pose_landmark/pose_landmark_full.tflite", 256, _FIRST_TWO)
 FACES = Network("face_detection/face_detection_full_range_sparse.tflite", 192, _FIRST_TWO, -1, is_detector=True)
 FACE = Network("face_landmark/face_landmark.tflite", 192, ("conv2d_21", "conv2d_31"))
+# In the order in which a tracker first needs them.
+OF_SCOPE = {"hands": (FACES, PALM, HAND), "body": (FACES, PERSON, POSE, HAND_RECROP, HAND, FACE)}
