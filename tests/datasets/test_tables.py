@@ -153,7 +153,7 @@ def test_invisible_marks_and_wide_letters_make_no_new_sign_or_signer(tmp_path):
 
 
 def test_a_bad_first_row_is_no_header_and_a_note_may_have_two_lines():
-    bad, *rest = read(as_text([[*ROWS[0][:5], "?", *ROWS[0][6:]], *ROWS]))
+    *rest, bad = read(as_text([[*ROWS[0][:5], "?", *ROWS[0][6:]], *ROWS]))
     assert_is_the_table(rest)
     assert bad.reason == "'?' is not a coordinate."
     assert_is_the_table(read(as_text([[*HEADER, "note"], *([*row, "dim,\nbut fine"] for row in ROWS)])))

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from handspan.datasets.importing import Options
+from handspan.datasets.importing import ImportReport, Options
 from handspan.datasets.importing.formats import understand
 from handspan.datasets.importing.sources import Sources
 from tests.support.made import hand
@@ -31,4 +31,6 @@ def write(folder, files):
 
 
 def found_in(*paths, **options):
-    return [found for _, found in understand(Sources(paths, Options(**options)))]
+    """The entries, then what was skipped."""
+    sources = Sources(paths, Options(**options), ImportReport("found"))
+    return [entry for _, entry in understand(sources)] + sources.report.skipped

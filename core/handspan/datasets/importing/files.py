@@ -31,6 +31,10 @@ class File:
     inside: str
     zipped: bool = False
 
+    @classmethod
+    def at(cls, path: Path) -> "File":
+        return cls(str(path.parent), path.name)
+
     @property
     def path(self) -> PurePosixPath:
         """Within the root, as its maker meant it."""
@@ -61,12 +65,9 @@ class File:
 
     @property
     def size(self) -> int:
+        root = Path(self.root)
         with suppress(OSError):
-            return (
-                _archive(Path(self.root)).getinfo(self.inside).file_size
-                if self.zipped
-                else Path(self.root, self.inside).stat().st_size
-            )
+            return _archive(root).getinfo(self.inside).file_size if self.zipped else (root / self.inside).stat().st_size
         return 0
 
     def __str__(self) -> str:
@@ -115,7 +116,7 @@ def list_files(source: Path) -> list[File]:
         check_archive_size(source, members)
         files = [File(str(source), member.filename, zipped=True) for member in members]
     else:
-        return [File(str(source.parent), source.name)]
+        return [File.at(source)]
     wanted = (file for file in files if not any(map(is_clutter, file.path.parts)))
     return sorted(wanted, key=lambda file: natural_order(str(file.path)))
 

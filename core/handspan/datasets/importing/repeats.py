@@ -1,29 +1,37 @@
 """Telling new samples from duplicates, from deleted ones, and from stored ones that may now be labelled otherwise."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from handspan.datasets.edits import correct
-from handspan.datasets.importing.entries import Entry, Options
-from handspan.datasets.importing.plan import ImportReport
+from handspan.datasets.importing.entries import Entry
+from handspan.datasets.importing.sources import Sources
 from handspan.datasets.store import Dataset
 from handspan.errors import HandspanError
 
 
 class Repeats:
-    def __init__(self, dataset: Dataset | None, options: Options, report: ImportReport) -> None:
-        self._dataset, self._options, self._report = dataset, options, report
+    def __init__(self, dataset: Dataset | None, sources: Sources, advance: Callable[[], None]) -> None:
+        self._dataset, self._options, self._report, self.advance = dataset, sources.options, sources.report, advance
         self._stored = {sample.key: sample for sample in dataset.samples} if dataset else {}
-        self._removed = dataset.removed_keys if dataset and not options.restore else set()
+        self._removed = dataset.removed_keys if dataset and not sources.options.restore else set()
         self._seen: dict[str, tuple[str, str]] = {}  # the source and label of each key
         self._copies = Counter[str]()
         self._changes: Counter[tuple[str, Any, Any]] = Counter()
         self._corrections: dict[int, dict[str, Any]] = defaultdict(dict)
         # An aspect can only come from the user, who has thereby asked for it.
-        self._corrected = {"aspect", "label", "signer"} if options.update else {"aspect"}
+        self._corrected = {"aspect", "label", "signer"} if sources.options.update else {"aspect"}
 
-    def is_new(self, entry: Entry) -> bool:
-        """Gives the entry its key. A duplicate raises."""
+    def new(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Those to add, each with its key. The report accounts for the others."""
+        for entry in entries:
+            with self._report.skipping(entry.source):
+                if self._is_new(entry):
+                    yield entry
+            self.advance()
+
+    def _is_new(self, entry: Entry) -> bool:
         self._identify(entry)
         if sample := self._stored.get(entry.key) or self._stored.get(entry.old_key):
             self._report.already_there += 1

@@ -6,7 +6,7 @@ import json
 import math
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -25,8 +25,8 @@ _COLUMN_NAMES = {
     "part": "split subset set partition",
     "take": "take takeid",
     "variant": "variationid variation variant",
-    "sequence": "sequenceid",
-}
+} | {name: name for name in ("sequenceid", "phrase", "framestart", "frameend", "signid", "signarabic", "signenglish")}
+SAMPLE_FIELDS = ("label", "signer", "part", "take", "variant")
 
 Row = tuple[int, list[str]]  # its number as an editor shows it, and its cells
 
@@ -42,6 +42,11 @@ class Sheet:
         except HandspanError as error:
             self.problem = str(error)
 
+    @classmethod
+    def of_records(cls, file: File, records: list[dict[str, Any]]) -> "Sheet":
+        names = list(dict.fromkeys(name for record in records for name in record))
+        return cls(file, "", _as_text([names, *(map(record.get, names) for record in records)], 0))
+
     def __str__(self) -> str:
         return f"{self.file}, sheet {self.title}" if self.title else str(self.file)
 
@@ -54,10 +59,19 @@ class Sheet:
             if cells:
                 yield number, cells
 
-    def header(self, *roles: str) -> tuple[int, dict[str, int]] | None:
-        """The first row that names columns for all of these, and the columns that it names."""
-        headers = ((number, known_columns(cells)) for number, cells in self.head)
-        return next((header for header in headers if header[1].keys() >= set(roles)), None)
+    def header(self, *roles: str) -> Row | None:
+        """The first row that has a column for each of these roles."""
+        return next((row for row in self.head if known_columns(row[1]).keys() >= set(roles)), None)
+
+    def records(self, *roles: str) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row below that header, with its cells by role, and any "problem" that it has."""
+        start, header = self.header(*roles) or (0, [])
+        columns = known_columns(header)
+        for number, cells in self.rows():
+            if number > start and cells != header:
+                row = defaultdict(str, {name: cell_at(cells, column) for name, column in columns.items()})
+                problem = f"The row has {len(cells)} cells where the header has {len(header)}."
+                yield number, row | {"problem": problem if len(cells) > len(header) else ""}
 
 
 def read_sheets(file: File) -> list[Sheet]:
@@ -69,9 +83,7 @@ def read_sheets(file: File) -> list[Sheet]:
     with file.open() as binary:
         try:
             if file.suffix == ".jsonl":
-                records = [json.loads(line) for line in binary if line.strip()]
-                names = list(dict.fromkeys(name for record in records for name in record))
-                return [Sheet(file, "", _as_text([names, *(map(record.get, names) for record in records)], 0))]
+                return [Sheet.of_records(file, [json.loads(line) for line in binary if line.strip()])]
             for sheet in openpyxl.load_workbook(binary, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # some programs state them wrongly, which would cut the rows short
                 tables[sheet.title] = _as_text(sheet.values, 1)
@@ -137,8 +149,3 @@ def known_columns(header: Sequence[str]) -> dict[str, int]:
 
 def cell_at(cells: Sequence[str], column: int | None) -> str:
     return cells[column] if column is not None and column < len(cells) else ""
-
-
-def cells_of(cells: Sequence[str], columns: dict[str, int]) -> dict[str, Any]:
-    """What a row says of its sample."""
-    return {role: cell_at(cells, columns.get(role)) for role in ("label", "signer", "part", "take", "variant")}

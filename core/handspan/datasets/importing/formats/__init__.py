@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from handspan.datasets.importing.entries import Entry, Skipped
+from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.formats import folders, google, karsl, lsa64, metadata, pose, table, taught, wlasl
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
@@ -21,11 +21,11 @@ FORMATS = {
 TRACKED_CLIPS = {".parquet": google.read_isolated_sign, ".pose": pose.read_clip}
 
 
-def understand(sources: Sources) -> Iterator[tuple[str, Entry | Skipped]]:
+def understand(sources: Sources) -> Iterator[tuple[str, Entry]]:
     """All that the sources hold, each with the name of its format."""
     chosen = (sources.options.format or "").lower()
     if chosen and chosen not in FORMATS:
         raise HandspanError(f"There is no format called {chosen!r}; choose one of {', '.join(FORMATS)}.")
     for name in [chosen] if chosen else ["taught", "table", "folders"] if sources.options.layout else FORMATS:
-        yield from ((name, found) for found in FORMATS[name](sources))
-    yield from (("", skipped) for skipped in sources.left_over())
+        yield from ((name, entry) for entry in FORMATS[name](sources))
+    sources.skip_the_rest()

@@ -19,12 +19,14 @@ def name_classes(entries: Sequence[Entry], table: Sheet, sources: Sources) -> No
     numbered = [(e, int(as_number(e.label) or 0)) for e in entries if re.fullmatch(r"\d+([.,]0*(e\+00)?)?", e.label)]
     if not numbered or not (sheet := _names_sheet(table, sources)):
         return
-    sources.sheets = [other for other in sources.sheets if str(other) != str(sheet)]
+    sources.take_sheets(lambda other: str(other) == str(sheet))
     try:
         names = _names(list(sheet.rows()), {number for _, number in numbered})
     except HandspanError as error:
         raise HandspanError(f"Its class names in {sheet} cannot be used. {error}") from error
-    sources.notes.append(f"{sheet} names the classes of {table}, from {min(names)}, which is {names[min(names)]}.")
+    sources.report.notes.append(
+        f"{sheet} names the classes of {table}, from {min(names)}, which is {names[min(names)]}."
+    )
     for entry, number in numbered:
         entry.label = names[number]
 

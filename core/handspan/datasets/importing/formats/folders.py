@@ -1,26 +1,32 @@
 """Pictures or clips in folders. The layout is the user's, or else the only plausible one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from handspan.datasets.importing.entries import Entry, Found, Refusal, Skipped
+from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.files import File
 from handspan.datasets.importing.guessing import NO_SIGNS, plausible_layouts
 from handspan.datasets.importing.layouts import Place, matched, places
+from handspan.datasets.importing.report import Refusal
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
 
 
-def read(sources: Sources) -> Found:
+def read(sources: Sources) -> Iterator[Entry]:
     options = sources.options
     for _, group in groupby(places(sources.take_media(bool)).items(), lambda item: item[0].root):
         files = dict(group)
         if not (options.layout or options.format or options.label):
             _refuse_unread_index(files, sources)
-        sources.layouts.append(layout := options.layout or _only_layout(files, sources))
-        fits, misfit = matched(layout, files), f'The file does not fit the layout "{layout}".'
-        yield from (Entry(str(f), files=(f,), **fits[f]) if f in fits else Skipped(str(f), misfit) for f in files)
+        layout = options.layout or _only_layout(files, sources)
+        sources.report.layouts += [] if layout in sources.report.layouts else [layout]
+        fits = matched(layout, files)
+        for file in files:
+            if file in fits:
+                yield Entry(str(file), files=(file,), **fits[file])
+            else:
+                sources.report.skip(file, f'The file does not fit the layout "{layout}".')
 
 
 def _refuse_unread_index(files: Collection[File], sources: Sources) -> None:

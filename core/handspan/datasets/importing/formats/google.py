@@ -4,17 +4,18 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from handspan.datasets.importing.entries import Entry, Found, Skipped
+from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.files import File
-from handspan.datasets.importing.formats.metadata import read_indexes
-from handspan.datasets.importing.sheets import cell_at
+from handspan.datasets.importing.formats.metadata import listed
+from handspan.datasets.importing.sheets import Sheet
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
+from handspan.labels import identity
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Landmarks, Points, no_points
 from handspan.landmarks.skeleton import FACE_MESH_INDICES
 
@@ -28,19 +29,23 @@ _PLACES = {
 _FACE_PROPORTION = 0.81  # from cheek to cheek over brow to chin, the median of WLASL's signers
 
 
-def read(sources: Sources) -> Found:
+def read(sources: Sources) -> Iterator[Entry]:
     """The indexes. An isolated sign's file is named after its sequence, and is read like any other clip."""
-    kinds = defaultdict(list)
-    for sheet in sources.sheets:
-        row, at = sheet.header("file", "label", "sequence") or (0, {})
-        rows = [(PurePosixPath(cell_at(cells, at.get("file"))), cells) for number, cells in sheet.head if number > row]
-        if ids := [(path.stem, cell_at(cells, at["sequence"])) for path, cells in rows if path.suffix == ".parquet"]:
-            kinds[any(stem != id for stem, id in ids)].append(sheet)
-    for has_sequences, sheets in kinds.items():
-        yield from read_indexes(sheets, sources, has_sequences)
+    found = list(listed(sources.take_sheets(_is_index), sources))
+    shared = {entry.files[0].path.parent for entry, row in found if entry.files[0].path.stem != row["sequenceid"]}
+    for entry, row in found:
+        if entry.files[0].path.parent in shared:
+            entry.sequence = identity(row["sequenceid"]) or "?"
+            entry.source += f", sequence {entry.sequence}"
+        yield entry
 
 
-def with_sequences(entries: Sequence[Entry], aspect: float | None) -> Found:
+def _is_index(sheet: Sheet) -> bool:
+    has_parquet = any(cell.endswith(".parquet") for _, cells in sheet.head for cell in cells)
+    return has_parquet and bool(sheet.header("file", "label", "sequenceid"))
+
+
+def with_sequences(entries: Sequence[Entry], sources: Sources) -> Iterator[Entry]:
     """These entries with their landmarks, a few in memory at a time: the real set is over 100 GB."""
     by_file: dict[File, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
@@ -53,12 +58,13 @@ def with_sequences(entries: Sequence[Entry], aspect: float | None) -> Found:
                 key = Entry("", landmarks=clip).digest(id)
                 if are_thousandths := (clip.points[..., 1] > 20).any():
                     clip.points[..., :3] *= np.float32(1e-3)
-                own = None if are_thousandths else aspect or _aspect(clip.points, _PHONE_ASPECT)
+                own = None if are_thousandths else sources.options.aspect or _aspect(clip.points, _PHONE_ASPECT)
                 for entry in wanted.pop(id):
                     yield replace(entry, files=(), landmarks=clip, key=key, take=take, aspect=own)
         except HandspanError as error:
             reason = str(error)
-        yield from (Skipped(entry.source, reason) for rest in wanted.values() for entry in rest)
+        for entry in (entry for rest in wanted.values() for entry in rest):
+            sources.report.skip(entry.source, reason)
 
 
 def _sequences(file: File) -> Iterator[tuple[str, Landmarks]]:

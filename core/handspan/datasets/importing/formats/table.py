@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from handspan.datasets.importing.entries import Entry, Found, Skipped
+from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.formats.class_names import name_classes
 from handspan.datasets.importing.layouts import part_named, places, signers_by_folder
-from handspan.datasets.importing.sheets import Row, Sheet, as_number, cell_at, cells_of, known_columns, plain
+from handspan.datasets.importing.sheets import SAMPLE_FIELDS, Row, Sheet, as_number, cell_at, known_columns, plain
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
 from handspan.labels import natural_order
@@ -29,55 +29,49 @@ class _Columns(NamedTuple):
     header: list[str] | None = None
 
 
-def read(sources: Sources) -> Found:
-    tables = [sheet for sheet in sources.sheets if any(_is_data(cells) for _, cells in sheet.head)]
-    sources.sheets = [sheet for sheet in sources.sheets if sheet not in tables]
+def read(sources: Sources) -> Iterator[Entry]:
+    tables = sources.take_sheets(lambda sheet: any(_is_data(cells) for _, cells in sheet.head))
     files = [table.file for table in tables]
     sources.table_roots.update(file.root for file in files)
     signers, located = signers_by_folder(files, sources.options.layout), places(files)
     for table in tables:
-        try:
-            found = list(_rows(table, sources.options.aspect))
-            name_classes(entries := [entry for entry in found if isinstance(entry, Entry)], table, sources)
-        except HandspanError as error:
-            yield Skipped(str(table), str(error))
-            continue
-        folder = signers.get(table.file, "")
-        signer = "" if {entry.label for entry in entries} == {folder} else folder  # or it is named after the sign
-        for entry in entries:
-            entry.signer = entry.signer or signer
-            entry.part = part_named(entry.part) or part_named(table.name) or located[table.file].part
-        yield from found
+        with sources.report.skipping(table):
+            name_classes(entries := list(_rows(table, sources)), table, sources)
+            folder = signers.get(table.file, "")
+            signer = "" if {entry.label for entry in entries} == {folder} else folder  # or it is named after the sign
+            for entry in entries:
+                entry.signer = entry.signer or signer
+                entry.part = part_named(entry.part) or part_named(table.name) or located[table.file].part
+            yield from entries
 
 
 def _is_data(cells: Sequence[str]) -> bool:
     return len(cells) >= min(_SHAPES) and sum(as_number(cell) is not None for cell in cells) >= HAND_POINTS
 
 
-def _rows(table: Sheet, aspect: float | None) -> Found:
-    start = [row for row in table.head if len(row[1]) >= min(_SHAPES)]
-    columns, total, count = _columns(start), np.zeros(()), 0
+def _is_header(cells: Sequence[str]) -> bool:
+    return len(cells) >= min(_SHAPES) and not _is_data(cells) and "label" in known_columns(cells)
+
+
+def _rows(table: Sheet, sources: Sources) -> Iterator[Entry]:
+    start, aspect = [row for row in table.head if len(row[1]) >= min(_SHAPES)], sources.options.aspect
+    columns, total, count, name = _columns(start), np.zeros(()), 0, str(table)
     for number, cells in table.rows():
         if number < start[0][0] or cells == columns.header:
             continue
-        source = f"{table}, row {number}"
-        said = cells_of(cells, columns.roles)
-        try:
+        if as_number(cell_at(cells, HAND_POINTS)) is None and _is_header(cells):
+            raise HandspanError(f"Row {number} starts another table; give each a file of its own.")
+        said: dict[str, Any] = {field: cell_at(cells, columns.roles.get(field)) for field in SAMPLE_FIELDS}
+        with sources.report.skipping(source := f"{name}, row {number}"):
             landmarks = _landmarks(cells, columns)
             values = np.nan_to_num(landmarks.points[..., :2])
             # Any of these words may also be a sign, so the numbers must bear it out.
             is_summary = count and plain(said["label"]) in _SUMMARIES
             if is_summary and any(np.allclose(values, total / n, 1e-3) for n in (1, count)):
                 raise HandspanError("The row is the total or mean of those above it.")
-        except HandspanError as error:
-            if len(cells) >= min(_SHAPES) and "label" in known_columns(cells) and not _is_data(cells):
-                raise HandspanError(f"Row {number} starts another table; give each a file of its own.") from error
-            yield Skipped(source, str(error))
-            continue
-        total, count = total + values, count + 1
-        entry = Entry(source, aspect=aspect, landmarks=landmarks, **said)
-        entry.old_key = Entry("", landmarks=_landmarks(cells, columns, aspect)).digest() if aspect else ""
-        yield entry
+            total, count = total + values, count + 1
+            old_key = Entry("", landmarks=_landmarks(cells, columns, aspect)).digest() if aspect else ""
+            yield Entry(source, aspect=aspect, landmarks=landmarks, old_key=old_key, **said)
 
 
 def _landmarks(cells: Sequence[str], columns: _Columns, aspect: float = 1) -> Landmarks:

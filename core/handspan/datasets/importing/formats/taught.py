@@ -1,26 +1,22 @@
 """The file that a visitor downloads after teaching signs, or after recording takes for a class."""
 
 import json
+from collections.abc import Iterator
 
 from handspan.datasets.examples import TAUGHT_MARK, examples_from_json
-from handspan.datasets.importing.entries import Entry, Found
+from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.layouts import signers_by_folder
 from handspan.datasets.importing.sources import Sources
-from handspan.errors import HandspanError
 
 
-def read(sources: Sources) -> Found:
+def read(sources: Sources) -> Iterator[Entry]:
     taught = {}
     for file in [file for file in sources.others if file.suffix == ".json"]:
-        try:
-            with file.open() as binary:
-                if TAUGHT_MARK.encode() not in (start := binary.read(200)):
-                    continue
+        with sources.report.skipping(file), file.open() as binary:
+            if TAUGHT_MARK.encode() in (start := binary.read(200)):
+                sources.others.remove(file)
                 text = start + binary.read()
-            taught[file] = zip(examples_from_json(text), json.loads(text)["examples"], strict=True)
-        except HandspanError as error:
-            sources.unreadable[file] = str(error)
-        sources.others.remove(file)
+                taught[file] = zip(examples_from_json(text), json.loads(text)["examples"], strict=True)
     signers = signers_by_folder(list(taught), sources.options.layout, with_source=True)
     for file, examples in taught.items():
         for number, ((label, landmarks), row) in enumerate(examples, 1):

@@ -1,37 +1,31 @@
 """WLASL's JSON index, with the videos beside or below it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from handspan.datasets.importing.entries import Found, Skipped
-from handspan.datasets.importing.formats.metadata import MediaFinder
-from handspan.datasets.importing.layouts import part_named
+from handspan.datasets.importing.entries import Entry
+from handspan.datasets.importing.formats.metadata import listed
+from handspan.datasets.importing.sheets import Sheet, as_number
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
 
 
-def read(sources: Sources) -> Found:
-    indexes = {}
+def read(sources: Sources) -> Iterator[Entry]:
+    indexes = []
     for file in [file for file in sources.others if file.suffix == ".json"]:
-        with suppress(HandspanError), file.open() as binary, suppress(ValueError, KeyError, TypeError):  # other JSON
-            if clips := [(str(word["gloss"]), dict(clip)) for word in json.load(binary) for clip in word["instances"]]:
-                indexes[file] = clips
+        with suppress(HandspanError, ValueError, KeyError, TypeError), file.open() as binary:  # other JSON
+            clips = [clip | {"gloss": word["gloss"]} for word in json.load(binary) for clip in word["instances"]]
+            if (index := Sheet.of_records(file, clips)).header("file", "label"):
+                indexes.append(index)
                 sources.others.remove(file)
-    finder = MediaFinder(list(indexes), sources)
-    for file, gloss, clip in ((file, *clip) for file, clips in indexes.items() for clip in clips):
-        try:
-            entry = finder.entry(str(clip["video_id"]), file, label=gloss, signer=str(clip["signer_id"]))
-            entry.span = max(0, clip["frame_start"] - 1), None if clip["frame_end"] < 0 else clip["frame_end"]
-            entry.part, entry.variant = part_named(str(clip["split"])), str(clip.get("variation_id", ""))
+    for entry, row in listed(indexes, sources):
+        if (start := as_number(row["framestart"])) is None or (end := as_number(row["frameend"])) is None:
+            sources.report.skip(entry.source, "The index lacks its frame_start or frame_end.")
+        else:
+            entry.span = max(0, int(start) - 1), None if end < 0 else int(end)
             yield entry
-        except (HandspanError, KeyError, TypeError) as error:
-            reason = (
-                str(error) if isinstance(error, HandspanError) else "The clip lacks its id, signer, split or frames."
-            )
-            yield Skipped(f"{file}, {gloss}", reason)
-    yield from finder.unlisted()
 
 
 def span_to_cut(span: tuple[int, int | None], frames: Iterable[object]) -> tuple[int, int | None]:
