@@ -50,6 +50,16 @@ def understood(*paths, **options):
         ("hi/1.jpg hi/more/2.jpg hi/more/3.jpg no/1.jpg", "hi hi hi no"),
         ("A/left/1.jpg A/right/1.jpg B/1.jpg", "A A B"),
         ("hi/images/1.jpg no/images/1.jpg", "hi no"),
+        ("hello/ann.mp4 hello/bo.mp4 book/ann.mp4", "book hello hello"),
+        ("ann/hello/1.mp4 bo/book/1.mp4", "hello:ann book:bo"),
+        ("Ana/hola/1.mp4 Bo/hola/1.mp4 Eva/hola/1.mp4", "hola:Ana hola:Bo hola:Eva"),
+        ("s1/باب/1.mp4 s2/باب/1.mp4 s2/كتاب/1.mp4", "باب:s1 باب:s2 كتاب:s2"),
+        ("ann/sign1/1.mp4 ann/sign2/1.mp4 will/sign1/1.mp4", "sign1:ann sign2:ann sign1:will"),
+        ("A/A/1.jpg A/B/1.jpg B/A/1.jpg B/B/1.jpg", "A:A B:A A:B B:B"),
+        ("hi/take_a/1.mp4 hi/take_b/1.mp4 no/take_a/1.mp4", "hi:::hi/take_a hi:::hi/take_b no:::no/take_a"),
+        ("left_hand/A/1.jpg right_hand/A/1.jpg", "A:::A/left_hand A:::A/right_hand"),
+        ("x_train/x_train/A/1.jpg x_train/x_train/B/1.jpg x_test/x_test/A_1.jpg", "A::train B::train -"),
+        ("A/1.jpg A/1.xml A/2.jpg A/2.xml README.txt", "A A - - -"),
         ("all/024_001_001.mp4 all/030_002_005.mp4", "024:001 030:002"),
         ("02/02/train/0071-0170/0071/03_02_0071_(1_2)_c.mp4", "0071:02:train"),
     ],
@@ -67,6 +77,13 @@ def test_folder_layouts_are_recognised(tmp_path, files, expected):
         ("images/A1.jpg images/B1.jpg", "*/{sign}#.*", "A B"),
         ("hi/0/1.jpg hi/1/1.jpg no/0/1.jpg", "{sign}/{take}/*", "hi:::hi/0 hi:::hi/1 no:::no/0"),
         ("A/ann/1.jpg A/bo/1.jpg B/ann/1.jpg", "{sign}/{signer}/*", "A:ann A:bo B:ann"),
+        ("book/ann/1.mp4 book/bo/1.mp4 hello/ann/1.mp4", "{sign}/{signer}/*", "book:ann book:bo hello:ann"),
+        ("hola/Ana/1.mp4 hola/Bo/1.mp4 sí/Ana/1.mp4", "{sign}/{signer}/*", "hola:Ana hola:Bo sí:Ana"),
+        ("dos/ana/1.mp4 tres/ana/1.mp4 uno/ana/1.mp4", "{sign}/{signer}/*", "dos:ana tres:ana uno:ana"),
+        ("hola/t1/1.mp4 hola/t2/1.mp4 sí/t1/1.mp4", "{sign}/{take}/*", "hola:::hola/t1 hola:::hola/t2 sí:::sí/t1"),
+        ("ann/01_hello.mp4 ann/02_book.mp4 bo/01_hello.mp4", "{signer}/*_{sign}#.*", "hello:ann book:ann hello:bo"),
+        ("ann/book-ann.mp4 bo/hello-bo.mp4", "{signer}/{sign}#-*", "book:ann hello:bo"),
+        ("train/A0_jpg.rf.1f.jpg train/B0_jpg.rf.2e.jpg", "{sign}#_*", "A::train B::train"),
         ("Dev/A/1.jpg Val/A/1.jpg", "{signer}/{sign}/*", "A:Dev A:Val"),
         ("Kim/A/1.jpg Test/A/1.jpg", "{signer}/{sign}/*", "A:Kim A:Test"),
         ("extra/A/1.jpg test/A/1.jpg train/A/1.jpg", "{split}/{sign}/*", "A A::test A::train"),
@@ -118,7 +135,7 @@ def test_a_layout_may_start_at_the_source_or_inside_a_wrapper_and_reports_what_d
         (
             "list.txt",
             "\ufeffOur clips\r\n\r\nGloss;Participant ID;Subset;Video Path\r\n"
-            "NA;7;Train;v\\A.MP4\r\n;;;\r\n001;8;TEST;C:\\old\\v\\b.mp4\r\nx;8;test;gone\r\n",
+            "NA;7;Train.;v\\A.MP4\r\n;;;\r\n001;8;TEST;C:\\old\\v\\b.mp4\r\nx;8;test;gone\r\n",
         ),
         (
             "metadata.jsonl",
@@ -142,6 +159,11 @@ def test_a_metadata_table_names_the_clips(tmp_path, name, index):
         ("labels.csv", "file_name,label\nv/1.mp4,sí\n".encode("cp1252"), "Line 2 is not UTF-8"),
         ("labels.csv", "file_name,label\nv/1.mp4,hi\n".encode("utf-16"), "not UTF-8"),
         ("labels.csv", b'file_name,label\nv/1.mp4,"hi\nv/2.mp4,no\n', "Line 2 opens a quot"),
+        ("labels.txt", "file_name\tlabel\nv/1.mp4\thi\n".encode("utf-16"), "as CSV UTF-8"),
+        ("list.txt", b"1.mp4 hi\n2.mp4 no\n", "may hold the labels"),
+        ("labels.csv", b"Datei;Zeichen\n1;hi\n2;no\n", "may hold the labels"),
+        ("labels.ods", b"PK", "may hold the labels"),
+        ("metadata.parquet", b"PAR1", "may hold the labels"),
         ("labels.xlsx", b"cut short", "damaged"),
         ("labels.csv", b"file,label\nelsewhere.mp4,hi\n", "listed but not there|not listed"),
     ],
@@ -149,6 +171,24 @@ def test_a_metadata_table_names_the_clips(tmp_path, name, index):
 def test_an_unusable_index_never_falls_back_to_folder_names(tmp_path, name, index, message):
     with pytest.raises(HandspanError, match=message):
         import_sources([write(tmp_path / "src", {"v/1.mp4": "1", "v/2.mp4": "2", name: index})], "mine", dry_run=True)
+
+
+def test_class_folders_are_refused_beside_a_file_that_labels_their_files_but_not_beside_a_list(tmp_path):
+    write(tmp_path, {"ann/1.mp4": "1", "bo/2.mp4": "2", "train.txt": "ann/1.mp4\n", "classes.json": '["ann", "bo"]'})
+    assert understood(tmp_path) == "ann bo - -"
+    with pytest.raises(HandspanError, match=r"notes\.json may hold the labels"):
+        understood(write(tmp_path, {"notes.json": '[{"clip": "ann/1.mp4", "shows": "hi"}]'}))
+    assert understood(tmp_path, format="folders") == "ann bo - - -"
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"), [("Dev Kim Val", "A A A"), ("extra train val", "A A::train A::validation")]
+)
+def test_tables_and_indexes_are_parts_by_their_names_only_beside_other_parts(tmp_path, names, expected):
+    for name in names.split():
+        write(tmp_path / "tables", {f"{name}.csv": as_text(rows_of("A"))})
+        write(tmp_path / "indexed" / name, {"1.jpg": name, "metadata.csv": "file_name,label\n1.jpg,A"})
+    assert understood(tmp_path / "tables") == understood(tmp_path / "indexed") == expected
 
 
 def test_a_signer_comes_from_a_folder_or_the_user_and_never_from_a_files_name(tmp_path):

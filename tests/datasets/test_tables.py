@@ -178,6 +178,16 @@ def test_a_bad_first_row_is_no_header_and_a_note_may_have_two_lines():
         ("id;name\n7;C\n3;A\n5;B", [3, 5, 7], "A B C"),
         ("name,id\nB,1\nA,0\nC,2", [0, 1, 2], "A B C"),
         ("0 yes\n1 no\n2 hi", [0, 1, 2], "yes no hi"),
+        ("1. yes\n2. no\n3. hi", [1, 2, 3], "yes no hi"),
+        ("1 - yes\n2 - no\n3 - hi", [1, 2, 3], "yes no hi"),
+        ("no: 1\nyes: 0\nhi: 2", [0, 1, 2], "yes no hi"),
+        ("0\nyes\nno\nhi", [0, 1, 2], "yes no hi"),
+        ("0\n1\n2\n3", [0, 1, 2], "0 1 2"),
+        ("gesture_name\nyes\nno\nhi\nbye", [0, 1, 2], "yes no hi"),
+        (",id,label\n0,1,yes\n1,2,no\n2,3,hi", [1, 2, 3], "yes no hi"),
+        ("id,count,name,note\n0,10,yes,x\n1,12,no,y\n2,9,hi,z", [0, 1, 2], "yes no hi"),
+        (",id,label\n0,1,yes\n1,2,no\n2,3,hi\n3,4,bye", [1, 2, 3], "one column that numbers"),
+        ("1,yes\n2,no\n3,hi", [0, 1, 2], "numbers classes 0 to 2"),
         ("A\nB\nC\nD", [1, 2, 3], "at 0, at 1 or under"),
         ("Gebärde\nja\nnein\nhallo", [0, 1, 2], "or under a heading"),
         ("Our signs\n\nlabel\nyes\n\nno\nhi", [0, 1, 2], "yes no hi"),
@@ -196,6 +206,19 @@ def test_class_numbers_get_the_right_names_or_none(tmp_path, names, classes, exp
         else:
             with pytest.raises(HandspanError, match=expected):
                 import_sources([source], "t")
+
+
+def test_one_list_names_the_classes_of_all_the_tables_beside_and_below_it(tmp_path):
+    tables = {"ann/t.csv": as_text(rows_of([0, 1, 2])), "bo/t.csv": as_text(rows_of([1, 2]))}
+    found = found_in(write(tmp_path, tables | {"labels.txt": "sign 1\nsign 2\nsign 3"}))
+    assert [entry.label for entry in found] == ["sign 1", "sign 2", "sign 3", "sign 2", "sign 3"]
+
+
+def test_handedness_is_no_sign_and_a_missing_value_no_signer(tmp_path):
+    rows = [[*said, *row] for said, row in zip([["A", "n/a"], ["B", "Nan"]], rows_of(["Left", "Right"]), strict=True)]
+    report = import_sources([write(tmp_path, {"t.csv": as_text([["sign", "signer", *HEADER], *rows])})], "t")
+    assert (report.signs, report.signers) == ({"A": 1, "B": 1}, {"": 1, "Nan": 1})
+    assert [entry.label for entry in read(as_text([HEADER, *rows_of(["left", "right"])]))] == ["left", "right"]
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache
 
+from handspan import workspace
 from handspan.datasets.importing.files import File
-from handspan.datasets.importing.layouts import GENERIC, OCCASION, TAKE, Place, part_within
+from handspan.datasets.importing.layouts import GENERIC, OCCASION, TAKE, Place, matched, part_within
+from handspan.datasets.importing.sheets import plain
+from handspan.storage import read_json
 
 NO_SIGNS = "**"  # the layout of files whose names say nothing
 _PERSON = re.compile(r"(signer|person|user|subject|participant|student|speaker)[ _#-]*(\d+|[a-z])", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d_]")
+_SIGN = re.compile(r"[^\W\d_]|(sign|class|gesture|label|letter|word|num|number|digit)[ _#-]*(\d+|[a-z])", re.IGNORECASE)
+_COUNTED = re.compile(r"\D+\d+")  # as people and takes are, in any language
 # A file's name that is a word, perhaps with a counter, and not one that cameras and scripts give.
 _WORD = re.compile(
     r"(?!(?:img|image|dsc[nf]?|vid|video|mov|mvi|clip|frame|photo|pic|picture|take|sample|file|copy)[\W_\d]*$)"
@@ -32,7 +39,7 @@ def _sign_depths(files: dict[File, Place]) -> Iterator[int]:
         share = sum(own[folder] >= enough[folder] for folder in held) / len(held)
         if share >= 0.5:
             yield depth
-            if (share > 0.5 and len(held) > 1) or (depth and _are_letters({folder[-1] for folder in held})):
+            if (share > 0.5 and len(held) > 1) or (depth and _share(_LETTER, {folder[-1] for folder in held}) > 0.5):
                 return
 
 
@@ -43,9 +50,7 @@ def _layouts(files: dict[File, Place], depth: int) -> Iterator[str]:
     if not depth and not TAKE.fullmatch(source) and not any(place.part for place in files.values()):
         chains = {(source,)}  # the source may itself be a class folder
     levels = dict(enumerate(map(set, zip(*chains, strict=True))))
-    wrappers = {level for level, names in levels.items() if names == {source} and level + 1 in levels}
-    telling = [level for level, names in levels.items() if level not in wrappers and not _are(GENERIC, names)]
-    *_, top, upper, lower = -1, -1, -1, *telling
+    *_, top, upper, lower = -1, -1, -1, *(level for level, names in levels.items() if _share(GENERIC, names) < 1)
     tops, uppers, lowers = (levels.get(level, set()) for level in (top, upper, lower))
     any_name = "**" if any(len(place.folders) > depth for place in files.values()) else "*"
 
@@ -53,49 +58,78 @@ def _layouts(files: dict[File, Place], depth: int) -> Iterator[str]:
         fields = {level: f"{{{role}}}" for role, level in roles.items()}
         return "/".join([*(fields.get(level, "*") for level in levels), name])
 
-    name = None if _are_letters(lowers) else _sign_in_name(files, depth)
-    if not lowers or (_are(_PERSON, lowers) and not (uppers or name)):
-        yield NO_SIGNS
-    elif _are(_PERSON, lowers):
+    name = _sign_in_name(files, depth, lowers)
+    if _share(_PERSON, lowers) == 1 and (uppers or name):
         yield from [layout(sign=upper, signer=lower)] if uppers else []
-    elif _are(OCCASION, uppers) and not any(map(str.isdigit, uppers)):
+    elif not lowers or _share(_PERSON, lowers) == 1:
+        yield NO_SIGNS
+    elif _share(OCCASION, uppers) == 1 and not any(map(str.isdigit, uppers)):
         yield layout(signer=top, take=upper, sign=lower)
     else:
         yield layout(signer=upper, sign=lower)
         parts = set(map(part_within, uppers))
         if parts & {"train", "test"} or parts == {"validation"}:
             yield layout(signer=top, split=upper, sign=lower)
-        if len(tops) > 1 and not _are(_PERSON, uppers):
+        if len(tops) > 1 and _share(_PERSON, uppers) < 1:
             yield layout(signer=top, sign=lower)
-        if len(uppers) > 1 and not _are(_PERSON, uppers) and not _are_letters(lowers):
-            are_takes = _are(OCCASION, lowers) and not all(map(str.isdigit, uppers))
-            if are_takes or _are_letters(uppers) or len(lowers) == len(chains):  # or no two would share a sign
-                yield (
-                    layout(signer=top, sign=upper, take=lower)
-                    if are_takes or tops
-                    else layout(sign=upper, signer=lower)
-                )
+        if len(uppers) > 1 and _share(_PERSON, uppers) < 1:
+            are_takes = _share(OCCASION, lowers) == 1 and not all(map(str.isdigit, uppers))
+            if are_takes or _may_be_the_signs(uppers, lowers, are_shared=len(lowers) < len(chains)):
+                yield from [] if are_takes else [layout(sign=upper, signer=lower)]
+                yield layout(signer=top, sign=upper, take=lower)
     if name:
         yield layout(name, signer=lower) if depth else name
 
 
-def _sign_in_name(files: dict[File, Place], depth: int) -> str | None:
-    """The pattern for the files' names, if most are words, and not just their folder's again."""
+def _may_be_the_signs(uppers: set[str], lowers: set[str], are_shared: bool) -> bool:
+    """Whether anything speaks for SIGN/SIGNER, and as much as for the documented SIGNER/SIGN."""
+
+    def evidence(signs: set[str], people: set[str]) -> float:
+        are_counted = _share(_COUNTED, people) > 0.5 >= _sign_share(people)
+        are_capitalised = all(map(str.istitle, people)) and not any(map(str.istitle, signs))
+        return 3 * _sign_share(signs) + 1.5 * (are_counted or are_capitalised) + (len(signs) > 2 * len(people))
+
+    if min(_share(_LETTER, uppers), _share(_LETTER, lowers)) > 0.5:  # signers called A and B
+        return False
+    return evidence(uppers, lowers) + (not are_shared) >= max(1, evidence(lowers, uppers))
+
+
+def _sign_in_name(files: dict[File, Place], depth: int, folders: set[str]) -> str | None:
+    """A pattern for the files' names, if they are words or hold signs, and their `folders` are no likelier signs."""
+    if _share(_LETTER, folders) > 0.5:
+        return None
     words = [
         word
         for file, place in files.items()
         if (word := _WORD.fullmatch(file.path.stem))
         and (file.root_name, *place.folders[:depth])[-1].lower() not in word[0].lower()
     ]
-    are_counted = any(word[2] for word in words)
-    if len(words) <= len(files) / 2 or (are_counted and len({word[1] for word in words}) == 1):
-        return None
-    return "{sign}#.*" if are_counted else "{sign}.*"
+    are_counted, names = any(word[2] for word in words), {word[1] for word in words}
+    are_words = len(words) > len(files) / 2 and (len(names) > 1 or not are_counted)
+    if are_words and _sign_share(names) >= _sign_share(folders) - 0.5:
+        return "{sign}#.*" if are_counted else "{sign}.*"
+    some = dict([*files.items()][:: 1 + len(files) // 200]) if _sign_share(folders) < 0.5 else {}
+    for pattern in (pattern.replace("_", mark) for mark in "_- " for pattern in ("{sign}#_*", "*_{sign}#.*")):
+        found = [fit["label"] for fit in matched(f"**/{pattern}", some).values()]
+        if (
+            len(found) > len(some) / 2
+            and len(names := set(found)) > 1
+            and _sign_share(names) > 0.5 > _share(OCCASION, names)
+        ):
+            return pattern
+    return None
 
 
-def _are(kind: re.Pattern[str], names: Collection[str]) -> bool:
-    return bool(names) and all(map(kind.fullmatch, names))
+def _share(kind: re.Pattern[str], names: Collection[str]) -> float:
+    return sum(bool(kind.fullmatch(name)) for name in names) / max(1, len(names))
 
 
-def _are_letters(names: Collection[str]) -> bool:
-    return sum(len(name) == 1 and name.isalpha() for name in names) > len(names) / 2
+def _sign_share(names: Collection[str]) -> float:
+    return sum(bool(_SIGN.fullmatch(name)) or plain(name) in _known_signs() for name in names) / max(1, len(names))
+
+
+@cache
+def _known_signs() -> set[str]:
+    """Those of the bundled models, among which are the dictionary's 2,000 words."""
+    configs = map(read_json, workspace.BUNDLED_MODELS.glob("*/config.json"))
+    return {plain(label) for config in configs for label in config["labels"]}

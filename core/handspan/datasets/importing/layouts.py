@@ -2,28 +2,33 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from handspan.datasets.importing.files import File
 from handspan.errors import HandspanError
+from handspan.labels import identity
 
 _PARTS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
 TAKE = re.compile(
     r"(take|session|day|rep|repetition|trial|run|try|attempt|recording|batch|seq|sequence|clip|video|round|week|set|part|cam)"
-    r"[ _#-]*\d+|(19|20)\d\d[_-]?\d\d[_-]?\d\d[\d _t.-]*",
+    r"([ _#-]*\d+|[ _#-][a-z])|(19|20)\d\d[_-]?\d\d[_-]?\d\d[\d _t.-]*",
     re.IGNORECASE,
 )
 # Folders that hold things without saying anything about them, and names that may be signs or occasions.
 GENERIC = re.compile(r"(images|imgs?|pictures|photos|videos|clips|frames|files|uploads|downloads|data(set)?|raw)", re.I)
-OCCASION = re.compile(r"\d+|left|right|front|side|(mon|tues|wednes|thurs|fri|satur|sun)day|morning|evening", re.I)
+OCCASION = re.compile(
+    r"\d+|first|second|third|(left|right)([ _-]?hand)?|front|side|morning|evening|original|augmented|flipped|mirrored"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri",
+    re.IGNORECASE,
+)
 _FIELDS = {"{sign}": "label", "{label}": "label", "{signer}": "signer", "{split}": "part", "{take}": "take"}
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "#": r"(?:[ _(-]*(?<!\d)\d+\)?)?"}
 
 
 def part_named(name: str) -> str:
     """The part of a dataset's own split that `name` stands for, if any."""
-    return next((part for part, names in _PARTS.items() if re.fullmatch(names, name.strip().lower())), "")
+    return next((part for part, names in _PARTS.items() if re.fullmatch(names, identity(name).rstrip("."))), "")
 
 
 def part_within(name: str) -> str:
@@ -31,7 +36,7 @@ def part_within(name: str) -> str:
 
 
 class Place(NamedTuple):
-    folders: tuple[str, ...]  # inside the source, without those that name a part or a take
+    folders: tuple[str, ...]  # inside the source, without those that name a part or a take, or only repeat their parent
     part: str
     take: str
 
@@ -45,17 +50,24 @@ def places(files: Sequence[File]) -> dict[File, Place]:
             children[chain[:depth]].add(name)
     splits = {parent for parent, names in children.items() if _is_split(names)}
     takes = {parent for parent, names in children.items() if all(map(TAKE.fullmatch, names))}
+    silent = splits | takes | {parent for parent, names in children.items() if names == set(parent[-1:])}
 
     def place(chain: tuple[str, ...]) -> Place:
         levels = [(name, chain[:depth]) for depth, name in enumerate(chain)]
         return Place(
-            tuple(name for name, parent in levels[1:] if parent not in splits and parent not in takes),
+            tuple(name for name, parent in levels[1:] if parent not in silent),
             next((part_within(name) for name, parent in reversed(levels) if parent in splits), ""),
             "/".join(name for name, parent in levels if parent in takes),
         )
 
     by_chain = {chain: place(chain) for chain in set(chains.values())}
     return {file: by_chain[chain] for file, chain in chains.items()}
+
+
+def named_parts(names: Collection[str]) -> dict[str, str]:
+    """For tables, by their own or their folders' names. Dev.csv and Val.csv, beside Kim.csv, are no parts."""
+    parts = {name: part_named(name) for name in names}
+    return parts if {"train", "test"} & {*parts.values()} or _is_split(set(names)) else dict.fromkeys(names, "")
 
 
 def _is_split(names: set[str]) -> bool:

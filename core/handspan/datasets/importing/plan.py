@@ -9,6 +9,8 @@ from handspan.datasets.store import Dataset
 from handspan.errors import HandspanError
 from handspan.labels import Spellings, checked_label, has_dotless_i
 
+_NOBODY = {"n/a", "N/A", "#N/A", "NA", "nan", "NaN", "null", "NULL", "None", "unknown", "Unknown", "?", "-"}
+
 
 def plan(sources: Sources, dataset: Dataset | None) -> list[Entry]:
     """At least one entry, and all of one kind."""
@@ -19,7 +21,8 @@ def plan(sources: Sources, dataset: Dataset | None) -> list[Entry]:
             if not label and entry.files and not entry.is_listed and not (label := options.default_label or ""):
                 raise HandspanError('Nothing says which sign it shows; name it, or give a layout like "{sign}_*".')
             entry.label = checked_label(label)
-            entry.signer = options.signer or entry.signer or options.default_signer or ""
+            named = "" if entry.signer in _NOBODY else entry.signer
+            entry.signer = options.signer or named or options.default_signer or ""
             entries.append(entry)
             report.formats += [] if format in report.formats else [format]
     kinds = Counter(entry.kind for entry in entries)

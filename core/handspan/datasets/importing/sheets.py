@@ -21,7 +21,8 @@ _COLUMN_NAMES = {
     "file": "filename file filepath path video videopath videofile videoname image imagepath imagename clip name "
     "videoid",
     "label": "label gloss sign class classname letter word target gesture category labels character phrase y",
-    "signer": "signer signerid participantid participant subject subjectid user userid person speaker",
+    "signer": "signer signerid signername participantid participant subject subjectid user userid person personid "
+    "speaker student performer",
     "part": "split subset set partition",
     "take": "take takeid",
     "variant": "variationid variation variant",

@@ -1,7 +1,8 @@
 """Pictures or clips in folders. The layout is the user's, or else the only plausible one."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 from handspan.datasets.importing.entries import Entry
@@ -9,8 +10,11 @@ from handspan.datasets.importing.files import File
 from handspan.datasets.importing.guessing import NO_SIGNS, plausible_layouts
 from handspan.datasets.importing.layouts import Place, matched, places
 from handspan.datasets.importing.report import Refusal
+from handspan.datasets.importing.sheets import SHEETS
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
+
+_INDEXES = {*SHEETS, ".xls", ".xlsm", ".ods", ".numbers", ".json", ".xml", ".yaml", ".yml", ".parquet"}
 
 
 def read(sources: Sources) -> Iterator[Entry]:
@@ -29,19 +33,31 @@ def read(sources: Sources) -> Iterator[Entry]:
                 sources.report.skip(file, f'The file does not fit the layout "{layout}".')
 
 
-def _refuse_unread_index(files: Collection[File], sources: Sources) -> None:
-    """A table beside the files may hold their real labels."""
-    root, names = next(iter(files)).root, {file.path.name.lower() for file in files}
-    problems = {file: problem for file, problem in sources.unreadable.items() if file.suffix != ".zip"}
-    for sheet in sources.sheets:
-        listed = {re.split(r"[/\\]", cell)[-1].lower() for _, cells in sheet.head if len(cells) > 1 for cell in cells}
-        if sheet.problem and sheet.file.suffix != ".txt":
-            problems[sheet.file] = sheet.problem
-        elif listed & names or sheet.name.lower() == "metadata":
-            problems[sheet.file] = "It needs a header with file_name and label columns; --format folders ignores it."
-    for file, problem in problems.items():
-        if file.root == root:
-            raise HandspanError(f"{file}: {problem}")
+def _refuse_unread_index(files: dict[File, Place], sources: Sources) -> None:
+    """A table beside the files may hold their real labels, above all if the folders give only one."""
+    root, paths = next(iter(files)).root, {file.path for file in files}
+    names, stems = {path.name.lower() for path in paths}, {path.stem for path in paths}
+    is_one_folder = len({place.folders for place in files.values()}) == 1
+    problems = {sheet.file: sheet.problem for sheet in sources.sheets} | sources.unreadable
+    for file in (*problems, *sources.others, *(file for file in files if file.path.name == "metadata.parquet")):
+        if file.root != root or file.suffix not in _INDEXES or (file.path.stem in stems and file not in files):
+            continue  # one with a picture's own name, as Pascal VOC has, is about that picture alone
+        if problems.get(file) and file.suffix != ".txt":
+            raise HandspanError(f"{file}: {problems[file]}")
+        is_likely = file.path.stem.lower() == "metadata" or (is_one_folder and file.suffix != ".txt")
+        if is_likely or names & _mentioned(file, sources):
+            remedy = "It needs a header with file_name and label columns, as CSV UTF-8 or .xlsx"
+            raise HandspanError(f"{file} may hold the labels. {remedy}; --format folders ignores it.")
+
+
+def _mentioned(file: File, sources: Sources) -> set[str]:
+    """What may be files' names, on those of its first lines that say something more."""
+    with suppress(HandspanError), file.open() as binary:
+        lines = binary.read(2**16).replace(b"\0", b"").decode(errors="replace").splitlines()
+        lines += [",".join(cells) for sheet in sources.sheets if sheet.file == file for _, cells in sheet.head]
+        text = "\n".join(line.lower() for line in lines if re.search(r"[\s,;|:]", line.strip()))
+        return {*re.split(r"[/\\\t\n,;|\"<>]", text), *re.split(r"[/\\\s:]", text)}
+    return set()
 
 
 def _only_layout(files: dict[File, Place], sources: Sources) -> str:

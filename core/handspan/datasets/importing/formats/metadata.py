@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.files import MEDIA, PICTURES, File, list_files
-from handspan.datasets.importing.layouts import part_named
+from handspan.datasets.importing.layouts import named_parts, part_named
 from handspan.datasets.importing.sheets import SAMPLE_FIELDS, Sheet
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
@@ -21,8 +21,9 @@ def read(sources: Sources) -> Iterator[Entry]:
 def listed(indexes: list[Sheet], sources: Sources) -> Iterator[tuple[Entry, dict[str, str]]]:
     """What these list, each with its row. The files among them that they do not list are skipped."""
     finder, used = _Finder([index.file for index in indexes], sources), set[File]()
+    parts = named_parts({index.file.path.parent.name for index in indexes}), named_parts({i.name for i in indexes})
     for index in indexes:
-        own_part = part_named(index.file.path.parent.name) or part_named(index.name)  # there may be an index for each
+        own_part = parts[0][index.file.path.parent.name] or parts[1][index.name]  # there may be an index for each
         try:
             for number, row in index.records("file", "label"):
                 with sources.report.skipping(f"{index}, row {number}"):
@@ -32,7 +33,7 @@ def listed(indexes: list[Sheet], sources: Sources) -> Iterator[tuple[Entry, dict
                     used.update(files)
                     fields = {name: row[name] for name in SAMPLE_FIELDS} | {"part": part_named(row["part"]) or own_part}
                     entry = Entry(str(files[0]), files=files, is_frame_folder=are_frames, is_listed=True, **fields)
-                    entry.is_spelled = row["phrase"] == row["label"]
+                    entry.is_spelled = bool(row["phrase"]) and row["phrase"] == row["label"]
                     yield entry, row
         except HandspanError as error:
             raise HandspanError(f"{index}: {error}") from error  # the folders' names would be wrong labels

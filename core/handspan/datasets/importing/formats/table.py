@@ -9,7 +9,7 @@ import numpy as np
 
 from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.formats.class_names import name_classes
-from handspan.datasets.importing.layouts import part_named, places, signers_by_folder
+from handspan.datasets.importing.layouts import named_parts, part_named, places, signers_by_folder
 from handspan.datasets.importing.sheets import SAMPLE_FIELDS, Row, Sheet, as_number, cell_at, known_columns, plain
 from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
@@ -34,15 +34,18 @@ def read(sources: Sources) -> Iterator[Entry]:
     files = [table.file for table in tables]
     sources.table_roots.update(file.root for file in files)
     signers, located = signers_by_folder(files, sources.options.layout), places(files)
+    parts, found = named_parts({table.name for table in tables}), {}
     for table in tables:
         with sources.report.skipping(table):
-            name_classes(entries := list(_rows(table, sources)), table, sources)
-            folder = signers.get(table.file, "")
-            signer = "" if {entry.label for entry in entries} == {folder} else folder  # or it is named after the sign
-            for entry in entries:
-                entry.signer = entry.signer or signer
-                entry.part = part_named(entry.part) or part_named(table.name) or located[table.file].part
-            yield from entries
+            found[table] = list(_rows(table, sources))
+    name_classes(found, sources)
+    for table, entries in found.items():
+        folder = signers.get(table.file, "")
+        signer = "" if {entry.label for entry in entries} == {folder} else folder  # or it is named after the sign
+        for entry in entries:
+            entry.signer = entry.signer or signer
+            entry.part = part_named(entry.part) or parts[table.name] or located[table.file].part
+            yield entry
 
 
 def _is_data(cells: Sequence[str]) -> bool:
@@ -100,6 +103,8 @@ def _columns(rows: Sequence[Row]) -> _Columns:
     if _is_data(header) and " 1 2 3 4 5 6 7 8 " not in " ".join(["", *header]):  # as pandas heads unnamed columns
         return _bare_columns([header, *body])
     roles = known_columns(header)
+    if {cell_at(cells, roles.get("label")).lower() for cells in body} <= {"left", "right"}:  # MediaPipe's handedness
+        roles |= known_columns(["" if column == roles.get("label") else name for column, name in enumerate(header)])
     others = [column for column in range(len(header)) if column not in roles.values()]
     points: dict[str, dict[str, int]] = {}
     for column in others:

@@ -15,8 +15,9 @@ from handspan.errors import HandspanError
 def read(sources: Sources) -> Iterator[Entry]:
     indexes = []
     for file in [file for file in sources.others if file.suffix == ".json"]:
-        with suppress(HandspanError, ValueError, KeyError, TypeError), file.open() as binary:  # other JSON
-            clips = [clip | {"gloss": word["gloss"]} for word in json.load(binary) for clip in word["instances"]]
+        with suppress(HandspanError, ValueError, TypeError, AttributeError), file.open() as binary:  # other JSON
+            words = json.load(binary)
+            clips = [clip | {"gloss": word.get("gloss")} for word in words for clip in word.get("instances", [])]
             if (index := Sheet.of_records(file, clips)).header("file", "label"):
                 indexes.append(index)
                 sources.others.remove(file)
