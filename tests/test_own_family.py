@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from handspan.networks import presets, registry
 from handspan.sharing.onnx_export import export_onnx
 from handspan_apps.cli import app
 from handspan_apps.demo.model_cache import ModelCache
+from handspan_apps.spaces_staging import stage
 from tests.support.made import PATHS, hands_of, moving_dataset, moving_sign, run
 from tests.support.recordings import ROOT, played
 
@@ -58,12 +60,20 @@ def test_a_family_named_in_a_study_trains_in_workers_and_is_needed_to_open_its_r
     with pytest.raises(HandspanError, match=r"add --family transformer\.py"):
         command("evaluate", folder, "--data", "moving")
     assert command("evaluate", folder, "--data", "moving", "--family", family_file)["accuracy"] == row["accuracy"]
+    with pytest.raises(HandspanError, match=r"add --family transformer\.py"):
+        command("space", tmp_path / "space", "--model", folder)
+    command("space", tmp_path / "space", "--model", folder, "--family", family_file)
+    family_file.unlink()
+    code = f"import app, handspan; print(handspan.__file__, *handspan.Recognizer({folder.name!r}).labels)"
+    there = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "space", text=True).split()
+    assert (Path(there[0]).is_relative_to(tmp_path / "space"), there[1:]) == (True, sorted(PATHS))
 
 
 def test_an_installed_family_works_in_the_library_the_demo_the_dashboard_and_export(tmp_path, family_file):
     about = tmp_path / "my_signs-1.0.dist-info"
     about.mkdir()
-    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: my-signs\nVersion: 1.0\n")
+    needs = "".join(f"Requires-Dist: {name}\n" for name in ("handspan>=0.2", "einops", "pytest; extra == 'dev'"))
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: my-signs\nVersion: 1.0\n{needs}")
     (about / "entry_points.txt").write_text("[handspan.families]\ntransformer = transformer\n")
     with as_a_new_process(), mock.patch("sys.path", [str(tmp_path), *sys.path]):
         publish(run("transformer", moving_dataset(), "all", validation_share=0).folder, "mine")
@@ -74,6 +84,10 @@ def test_an_installed_family_works_in_the_library_the_demo_the_dashboard_and_exp
         code = "from handspan_apps.dashboard.views import variant_form\nvariant_form.ask(['transformer'])"
         form = AppTest.from_string(code, default_timeout=120).run()
         assert [field.value for field in form.number_input if field.label in ("Width", "Depth")] == [64, 2]
+        stage(space := tmp_path / "space", ["mine"], docker=True)
+    assert {file.name for file in (space / "families").iterdir()} == {"transformer.py", "load-transformer.py"}
+    assert 'HANDSPAN_FAMILIES="/app/families/load-transformer.py"' in (space / "Dockerfile").read_text()
+    assert (space / "requirements.txt").read_text() == (ROOT / "requirements.txt").read_text() + "einops\n"
     with pytest.raises(HandspanError, match="install my-signs"):
         command("recognize", "clip.mp4", "--model", "mine")
 

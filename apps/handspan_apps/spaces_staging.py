@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 
 import handspan
@@ -12,6 +14,7 @@ from handspan.errors import HandspanError
 from handspan.models.catalog import DEFAULT_MODEL, find_model
 from handspan.models.config import CONFIG, read_config
 from handspan.models.publishing import publish
+from handspan.networks.registry import FAMILY_FILES, family, family_files, origins
 from handspan.scratch import scratch_folder
 
 # The newest that ZeroGPU lists.
@@ -24,10 +27,11 @@ import sys
 from pathlib import Path
 
 here = Path(__file__).resolve().parent
-folders = [str(here / "core"), str(here / "apps")]
+folders = [str(here / "core"), str(here / "apps"), str(here / "families")]
 sys.path[:0] = folders
 os.environ["PYTHONPATH"] = os.pathsep.join(folders)  # for the processes that train and import
 os.environ["HANDSPAN_SDK"] = "gradio"
+os.environ["HANDSPAN_FAMILIES"] = os.pathsep.join(str(here / "families" / name) for name in {families!r})
 
 from handspan_apps.server import serve
 
@@ -56,19 +60,18 @@ To unlock the dashboard, set the secret `HANDSPAN_TOKEN`.
 
 
 def stage(out: Path, models: Sequence[str], docker: bool) -> None:
-    """Nothing from the workspace goes in but the models that are named."""
+    """Nothing from the workspace goes in but the models that are named, and their families' code."""
     if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
         raise HandspanError(f"{out} is not empty, and was not staged by Handspan; choose a new folder.")
     sources = {Path(model).resolve().name: find_model(model) for model in models}
-    for name, source in sources.items():
-        if origin := read_config(source).family_origin:
-            raise HandspanError(f"{name} needs the network family in {origin}, and a Space holds only Handspan's own.")
+    configs = [config for config in map(read_config, sources.values()) if config.family_origin]
+    own_families = {family(config.recipe.family, config.family_origin).family for config in configs} & origins.keys()
     with scratch_folder(out.resolve().parent) as staged:
         _copy_project(staged)
         for name, source in sources.items():
             if source.parent != workspace.BUNDLED_MODELS:
                 publish(source, name, parent=staged / "models")
-        _write_entry_files(staged, next(iter(sources), DEFAULT_MODEL), docker)
+        _write_entry_files(staged, next(iter(sources), DEFAULT_MODEL), docker, own_families)
         out.mkdir(exist_ok=True)
         # Only what staging made is replaced: the folder may be a git checkout, or hold the owner's own files.
         for name in {*_staged_before(out), *(path.name for path in staged.iterdir())}:
@@ -94,18 +97,44 @@ def _copy_project(staged: Path) -> None:
     shutil.copyfile(workspace.BUNDLED / "LICENSE", staged / "LICENSE")
 
 
-def _write_entry_files(staged: Path, model: str, docker: bool) -> None:
+def _copy_family(name: str, target: Path) -> tuple[str, list[str]]:
+    """Returns the file in `target` that registers it, and what else it requires.
+
+    A package is copied too, and not installed by its name: it may be unpublished, and the name someone else's.
+    """
+    target.mkdir(exist_ok=True)
+    module, files = family(name).__module__, family_files(name)
+    folders = map(Path, getattr(sys.modules[module.partition(".")[0]], "__path__", ()))
+    places = {file: file.relative_to(folder.parent) for folder in folders for file in folder.rglob("*.py")}
+    for file, place in (places or {file: Path(file.name) for file in files}).items():
+        (target / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target / place)
+    if origins[name].endswith(".py"):
+        return files[0].name, []
+    (loader := target / f"load-{module}.py").write_text(f"import {module}\n", "utf-8")
+    required = metadata.requires(origins[name]) or []
+    return loader.name, [line for line in required if not re.search(r"^handspan(?![\w.-])|extra ==", line)]
+
+
+def _write_entry_files(staged: Path, model: str, docker: bool, own_families: set[str]) -> None:
+    families = dict(_copy_family(name, staged / "families") for name in sorted(own_families))
     requirements = (workspace.BUNDLED / "requirements.txt").read_text("utf-8")
+    requirements += "".join(f"{line}\n" for lines in families.values() for line in lines)
     if docker:
         sdk = "sdk: docker\napp_port: 7860"
         dockerfile = (workspace.BUNDLED / "Dockerfile").read_text("utf-8")
+        if families:
+            named = ":".join(f"/app/families/{file}" for file in families)
+            added = f'COPY families families\nENV PYTHONPATH=$PYTHONPATH:/app/families {FAMILY_FILES}="{named}"\n'
+            dockerfile = dockerfile.replace("USER 1000", f"{added}USER 1000")
         files = {"Dockerfile": dockerfile.replace(f'"--model", "{DEFAULT_MODEL}"', f'"--model", "{model}"')}
     else:
         pin = re.search(r"^gradio==(\S+)", requirements, re.MULTILINE)
         assert pin
         sdk = f'sdk: gradio\nsdk_version: {pin[1]}\npython_version: "{ZERO_GPU_PYTHON}"\napp_file: app.py'
         requirements = re.sub(r"^torch==\S+", f"torch=={ZERO_GPU_TORCH}", requirements, flags=re.MULTILINE) + "spaces\n"
-        files = {"app.py": _APP.format(model=model), "packages.txt": "\n".join(_SYSTEM_PACKAGES) + "\n"}
+        app = _APP.format(model=model, families=list(families))
+        files = {"app.py": app, "packages.txt": "\n".join(_SYSTEM_PACKAGES) + "\n"}
     readme = _README.format(sdk=sdk, terms=_terms(staged / "models"))
     for name, content in (files | {"requirements.txt": requirements, "README.md": readme}).items():
         (staged / name).write_text(content, "utf-8", newline="\n")  # apt rejects the line ends of Windows
@@ -138,7 +167,7 @@ def push(folder: Path, repository: str, docker: bool) -> str:
             folder_path=folder,
             allow_patterns=staged,
             ignore_patterns="*.pyc",
-            delete_patterns=["models/*", "core/*", "apps/*", "data/*"],
+            delete_patterns=["models/*", "core/*", "apps/*", "data/*", "families/*"],
         )
     except (ValueError, errors.HTTPError, OSError) as error:
         reason = str(getattr(error, "server_message", None) or error).strip().splitlines()[0]

@@ -79,17 +79,21 @@ def preset(name: str) -> Recipe:
     return known[key].recipe
 
 
-@cache
-def code_version(name: str) -> str:
-    """A digest of the family's file, and of those beside it that it draws on."""
+def family_files(name: str) -> list[Path]:
+    """The family's own file first, then those beside it that it draws on."""
     modules = [sys.modules[family(name).__module__]]
     folder = Path(getattr(modules[0], "__file__", "")).parent
     for module in modules:
         for used in filter(None, map(inspect.getmodule, list(vars(module).values()))):
             if used not in modules and Path(getattr(used, "__file__", None) or "/").parent == folder:
                 modules.append(used)
-    files = sorted(file for module in modules if (file := getattr(module, "__file__", None)))
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:12]
+    return [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
+
+
+@cache
+def code_version(name: str) -> str:
+    files = sorted(family_files(name), key=str)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 def _named_files() -> list[str]:
