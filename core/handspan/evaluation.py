@@ -21,8 +21,10 @@ def evaluate(classifier: Classifier, dataset: Dataset) -> dict[str, Any]:
     model, known = classifier.model, set(map(identity, classifier.labels))
     objective = objective_for(model.config.recipe, dataset)
     objective.check_scorable()
-    samples = [sample for sample in dataset.samples if objective.can_score(sample, known)]
-    others = [sample for sample in dataset.samples if not objective.can_score(sample, known)]
+    samples: list[Sample] = []
+    others: list[Sample] = []
+    for sample in dataset.samples:
+        (samples if objective.can_score(sample, known) else others).append(sample)
     if not samples:
         raise HandspanError(f"The model knows none of the signs in {dataset.name}.")
     taught = Provenance.of_signs(example.landmarks for example in classifier.examples)

@@ -13,7 +13,7 @@ from handspan.models.model import network_outputs
 from handspan.networks import build_network, completed, preset, presets, varied
 from handspan.networks.c3d import CHECKPOINTS
 from handspan.studies.built_in import BUILT_IN
-from handspan.training.pretrained import read_pretrained, start_from
+from handspan.training.pretrained import open_pretrained, start_from
 from tests.support.made import hand, run
 
 RECIPES = {recipe.name: recipe for recipe in (*(row.recipe for row in presets().values()), *BUILT_IN["words"].variants)}
@@ -131,7 +131,7 @@ def test_a_checkpoint_brings_its_weights_pools_and_input_convention(tmp_path, la
     torch.save(
         wrap({f"{name}.{k}": v for name, layer in named for k, v in layer.state_dict().items()}), tmp_path / "c3d.pth"
     )
-    weights = read_pretrained(tmp_path / "c3d.pth")
+    weights = open_pretrained(str(tmp_path / "c3d.pth")).weights
     network = build_network(varied(narrow, **type(build_network(narrow, 3)).settings_for(None, weights)), 3)
     start_from(network, weights, narrow)
     loaded = [layer for layer in network.layers if hasattr(layer, "weight")]
@@ -148,7 +148,7 @@ class NotWeights:
 def test_a_checkpoint_that_is_not_plain_weights_or_does_not_fit_is_refused(tmp_path, made_clips):
     torch.save({"conv1.weight": NotWeights()}, tmp_path / "object.pth")
     with pytest.raises(HandspanError, match="plain weights"):
-        read_pretrained(tmp_path / "object.pth")
+        open_pretrained(str(tmp_path / "object.pth"))
     torch.save({"other.weight": torch.zeros(1)}, tmp_path / "other.pth")
     assert "do not fit" in run("c3d-small", made_clips, init=str(tmp_path / "other.pth")).message
 

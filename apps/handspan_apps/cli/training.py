@@ -6,6 +6,7 @@ import typer
 
 from handspan.errors import HandspanError
 from handspan_apps.cli.shared import MODEL_HELP, AsJson, Device, Epochs, emit, progress, warn
+from handspan_apps.start_up import lasting_objects
 
 Split = StrEnum("Split", ["signer", "random", "official", "all"])
 _SPLIT_HELP = "By default signers are left out, if there are several."
@@ -27,16 +28,17 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train one run. Repeat the command to resume it."""
-    from handspan import networks
-    from handspan.datasets import SPLITS, open_dataset
-    from handspan.devices import use_threads
-    from handspan.models import publishing
-    from handspan.training.pretrained import open_pretrained
-    from handspan.training.runs import create_run, plan_run
-    from handspan.training.trainer import execute_run
+    with lasting_objects():
+        from handspan import networks
+        from handspan.datasets import SPLITS, open_dataset
+        from handspan.devices import use_threads
+        from handspan.models import publishing
+        from handspan.training.pretrained import pretrained_config
+        from handspan.training.runs import create_run, plan_run
+        from handspan.training.trainer import execute_run
 
     dataset = open_dataset(data)
-    if init and not preset and (parent := open_pretrained(init).config):
+    if init and not preset and (parent := pretrained_config(init)):
         related = [row.recipe for row in networks.presets().values() if row.recipe.family == parent.recipe.family]
         related = [x for x in related if x.task.decoder.stroke_starts == parent.task.decoder.stroke_starts] or related
         preset = max(related, key=lambda recipe: bool(recipe.init)).name if related else None  # one for fine-tuning
@@ -89,8 +91,9 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a dataset, leaving out the samples and people that it was trained on."""
-    from handspan import Recognizer, evaluation
-    from handspan.datasets import open_dataset
+    with lasting_objects():
+        from handspan import Recognizer, evaluation
+        from handspan.datasets import open_dataset
 
     classifier, dataset = Recognizer(model, device=device).classifier, open_dataset(data)
     if taught:

@@ -18,10 +18,7 @@ from handspan.networks.base import Network
 from handspan.networks.parts import Adapting
 
 
-def read_pretrained(path: Path) -> dict[str, Tensor]:
-    if path.suffix == ".safetensors":
-        tensors = read_tensors(path)[0]
-        return under("network.", tensors) or tensors
+def _read_checkpoint(path: Path) -> dict[str, Tensor]:
     try:
         content = torch.load(path, "cpu", weights_only=True)
         weights = content.get("state_dict", content)
@@ -37,14 +34,22 @@ class Pretrained(NamedTuple):
     config: RunConfig | None  # if it is a Handspan model
 
 
+def _weights_file(name: str) -> Path:
+    return Path(name) if Path(name).is_file() else find_model(name) / WEIGHTS
+
+
+def pretrained_config(name: str) -> RunConfig | None:
+    path = _weights_file(name)
+    return read_config(path.parent) if path.name == WEIGHTS and path.with_name(CONFIG).exists() else None
+
+
 def open_pretrained(name: str) -> Pretrained:
     """A file of weights, or a model by any of its names."""
-    path = Path(name) if Path(name).is_file() else find_model(name) / WEIGHTS
+    path = _weights_file(name)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    trained_on = Provenance.among(read_tensors(path)[0] if path.suffix == ".safetensors" else {})
-    is_model = path.name == WEIGHTS and path.with_name(CONFIG).exists()
-    return Pretrained(read_pretrained(path), digest, trained_on, read_config(path.parent) if is_model else None)
+    tensors = read_tensors(path)[0] if path.suffix == ".safetensors" else _read_checkpoint(path)
+    return Pretrained(under("network.", tensors) or tensors, digest, Provenance.among(tensors), pretrained_config(name))
 
 
 def start_from(network: Network, weights: dict[str, Tensor], recipe: Recipe) -> None:
