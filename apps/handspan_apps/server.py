@@ -53,9 +53,9 @@ def serve(
         try:
             with lasting_objects():
                 demo, models = _launch(host, port, certificate, Path(uploads), model, device, tracker)
-            _announce(host, port, https)
-            models.warm_up()
-            preload()
+                _announce(host, port, https)
+                models.warm_up()
+                preload()
             demo.block_thread()
         finally:
             STOPPING.set()
