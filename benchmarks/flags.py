@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.common import dataset, report
-from handspan.collecting.flags import oddities, shape_of, tracking_problem
+from handspan.collecting.flags import outlier_flags, shape_of, tracking_problem
 
 
 def as_a_class(data, signs=30, takes=2):
@@ -28,7 +28,10 @@ def measure(name, data):
     problems = [tracking_problem([landmarks], is_burst=False) for landmarks, *_ in takes]
     sound = [take for take, problem in zip(takes, problems, strict=True) if not problem]
     clips, signs, people, is_wrong = zip(*sound, strict=True)
-    is_odd, is_wrong = np.array(oddities([shape_of([clip]) for clip in clips], signs, people)) != "", np.array(is_wrong)
+    is_odd, is_wrong = (
+        np.array(outlier_flags([shape_of([clip]) for clip in clips], signs, people)) != "",
+        np.array(is_wrong),
+    )
     report(
         f"flags on {name}",
         takes=len(takes),

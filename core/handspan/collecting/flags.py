@@ -79,7 +79,7 @@ def _distances(these: Sequence[Shape], others: Sequence[Shape]) -> np.ndarray:
 _remembered_distances = lru_cache(maxsize=256)(_distances)
 
 
-def oddities(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str]) -> list[str]:
+def outlier_flags(shapes: Sequence[Shape], signs: Sequence[str], people: Sequence[str]) -> list[str]:
     """For each take, a sentence or "". Only other people count, since someone may make the same mistake twice."""
 
     def of(indices: np.ndarray) -> tuple[Shape, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handspan.collecting.collection import Collection
 from handspan.collecting.contributors import is_contributed
-from handspan.collecting.flags import Shape, oddities, shape_of, tracking_problem
+from handspan.collecting.flags import Shape, outlier_flags, shape_of, tracking_problem
 from handspan.datasets import Dataset, Sample
 from handspan.labels import Spellings
 
@@ -40,8 +40,8 @@ def review(collection: Collection, dataset: Dataset) -> list[Reviewed]:
     _measured[dataset.folder] = now
     measures = {take: now[tuple(sample.key for sample in samples)] for take, samples in takes.items()}
     sound = {take: shape for take, (_, shape) in measures.items() if shape}
-    odd = oddities(list(sound.values()), [sign for _, sign, _ in sound], [signer for *_, signer in sound])
-    flags = {take: problem for take, (problem, _) in measures.items()} | dict(zip(sound, odd, strict=True))
+    outliers = outlier_flags(list(sound.values()), [sign for _, sign, _ in sound], [signer for *_, signer in sound])
+    flags = {take: problem for take, (problem, _) in measures.items()} | dict(zip(sound, outliers, strict=True))
     accepted = set(collection.accepted)
     return [Reviewed(*take, takes[take], flag, not flag or take[0] in accepted) for take, flag in flags.items()]
 
