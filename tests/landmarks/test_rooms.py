@@ -93,11 +93,11 @@ def test_a_drifting_hand_is_moved_and_one_that_bends_a_finger_is_read_again(real
     pixels = held_letter()[1].pictures[0]
     hand = Hand.read(Picture(pixels), find_hands(pixels)[0][0].region).followed(Picture(pixels), 0)
     drifted = hand.followed(Picture(np.roll(pixels, -1, 1)), 0.03)
-    assert drifted.glimpse is hand.glimpse is not None
+    assert drifted.thumbnail is hand.thumbnail is not None
     assert (drifted.xy - hand.xy).mean() == pytest.approx(-1, abs=0.4)
     bent, (x, y) = pixels.copy(), (round(hand.xy[8].real), round(hand.xy[8].imag))
     bent[y - 20 : y + 20, x - 20 : x + 20] = pixels[y - 26 : y + 14, x - 20 : x + 20]
-    assert hand.followed(Picture(bent), 0.03).glimpse is not hand.glimpse
+    assert hand.followed(Picture(bent), 0.03).thumbnail is not hand.thumbnail
 
 
 def two_people(second_face):

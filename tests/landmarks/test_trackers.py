@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from handspan.landmarks import TRACKERS, open_tracker
-from handspan.landmarks.activity import hand_size, hands_by_prominence
+from handspan.landmarks.activity import hand_size, hands_by_prominence, raised_wrists
 from handspan.landmarks.fast.picture import Picture
 from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.points import both_hands, is_present
@@ -95,3 +95,9 @@ def test_a_second_look_at_part_of_a_hand_does_not_double_it(real):
                 Picture(photo), Region(hand.centre + 0.45 * shift * hand.right, 0.7 * turn * hand.right), 0.5, 0.4
             )
     assert tracker._regions() == [hand]
+
+
+@pytest.mark.parametrize("clip", ["who/63236.mp4", "woman/63664.mp4"])
+def test_a_hand_before_the_face_is_not_lost(real, clip):
+    points = open_tracker("body").track_clip(read_video(real.WLASL / "videos" / clip)).points
+    assert is_present(both_hands(points))[raised_wrists(points)].mean() > 0.8

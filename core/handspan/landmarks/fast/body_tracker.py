@@ -1,17 +1,20 @@
 import math
+from itertools import product
 
 import numpy as np
 
+from handspan.landmarks.activity import raised_wrists
 from handspan.landmarks.fast import networks
+from handspan.landmarks.fast.arm import Arm
 from handspan.landmarks.fast.detectors import find_palms, find_persons, person_region
 from handspan.landmarks.fast.hand import PRESENT, Hand, as_points
 from handspan.landmarks.fast.people import Person
 from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.fast.room import Room
-from handspan.landmarks.fast.stillness import Glimpse
+from handspan.landmarks.fast.stillness import Thumbnail
 from handspan.landmarks.points import FACE, LEFT_HAND, POSE, RIGHT_HAND, Points, no_points
-from handspan.landmarks.skeleton import FACE_MESH_INDICES, NOSE, WRIST, WRISTS
+from handspan.landmarks.skeleton import FACE_MESH_INDICES, NOSE, WRISTS
 from handspan.landmarks.tracker import Pixels, Tracker
 
 # Hands are read in every frame. The trunk and face move slowly, and keep their last reading in between.
@@ -20,6 +23,8 @@ _FACE_INTERVAL = 0.095
 _PERSON_INTERVAL = 0.3
 _OTHERS_INTERVAL = 0.12
 _STILL_CHANGE, _STILL_SECONDS, _SETTLING_POSES = 0.07, 0.4, 2
+# Where the pose says that there is a hand, a faint one is believed, and a doubtful one is looked for again.
+_FAINT, _DOUBTFUL = 0.2, 0.8
 _POSE_POINTS = POSE.stop - POSE.start
 _CONTOURS = np.array(FACE_MESH_INDICES)
 
@@ -40,7 +45,7 @@ class BodyTracker(Tracker):
         self._person: Region | None = None
         self._face: Region | None = None
         self._joints: list[complex] = []
-        self._glimpse: Glimpse | None = None
+        self._thumbnail: Thumbnail | None = None
         self._poses = 0
         self._hands: list[Hand | None] = [None, None]  # left, right
         self._posed_at = self._faced_at = self._searched_at = -math.inf
@@ -59,8 +64,8 @@ class BodyTracker(Tracker):
         picture = self._room.picture(pixels, time, self._regions())
         if self._joints and self._room.people.is_someone_else(self._joints[NOSE]):
             self._forget_person()
-        before = self._hands
-        self._hands = [_if_present(hand.followed(picture, time)) if hand else None for hand in before]
+        before, least = self._hands, _FAINT if self._joints else PRESENT
+        self._hands = [_if_present(hand.followed(picture, time), least) if hand else None for hand in before]
         has_lost_hand = self._hands.count(None) > before.count(None)
         is_due = time - self._posed_at >= _POSE_INTERVAL or self._is_hand_expected(time)
         if has_lost_hand or (is_due and not self._is_still(picture, time)):
@@ -110,12 +115,12 @@ class BodyTracker(Tracker):
         """Whether the signer has not moved since their pose was last read."""
         if not (signer := self._room.people.signer) or not self._joints:
             return False
-        drift = self._glimpse.drift(picture.pixels, time) if self._glimpse else None
+        drift = self._thumbnail.drift(picture.pixels, time) if self._thumbnail else None
         if drift is not None and abs(drift) < 0.02 * signer.face.side:
             return True
         # A pose that has only just been found is still settling.
         if self._poses >= _SETTLING_POSES:
-            self._glimpse = Glimpse(picture.pixels, signer.signing_space, _STILL_CHANGE, time + _STILL_SECONDS)
+            self._thumbnail = Thumbnail(picture.pixels, signer.signing_space, _STILL_CHANGE, time + _STILL_SECONDS)
         return False
 
     def _exposure(self, picture: Picture) -> Exposure:
@@ -128,7 +133,7 @@ class BodyTracker(Tracker):
         if self._person and self._read_pose_in(picture, self._person):
             self._poses += 1
             return
-        self._glimpse, self._poses = None, 0
+        self._thumbnail, self._poses = None, 0
         if self._joints or time - self._searched_at >= _PERSON_INTERVAL:
             self._searched_at = time
             if any(self._read_pose_in(picture, region) for region in self._likely_bodies(picture)):
@@ -164,41 +169,35 @@ class BodyTracker(Tracker):
         if not self._joints:
             self._find_hands_without_body(picture, time)
             return
+        arms = [Arm(self._joints, side) for side in (0, 1)]
         followed, self._hands = [hand for hand in self._hands if hand], [None, None]
         # A crop can slide onto the other hand when they cross, so the pose decides which is which.
-        for cost, side, index in sorted(
-            (self._wrist_gap(hand, side), side, index) for side in (0, 1) for index, hand in enumerate(followed)
-        ):
-            if cost < 0.6:
-                self._place(side, followed[index])
-        for side in (0, 1):
-            if self._hands[side] is None:
-                self._place(side, self._hand_at_wrist(picture, side))
+        for side, hand in sorted(product((0, 1), followed), key=lambda pair: arms[pair[0]].gap(pair[1])):
+            if arms[side].fits(hand):
+                self._place(side, hand)
+        for side, arm in enumerate(arms):
+            if self._hands[side] is None and self._points[POSE][WRISTS[side], 3] >= 0.1:
+                self._place(side, _if_present(arm.hand(picture, self._exposure(picture))))
+        for side in np.flatnonzero(raised_wrists(self._points)):
+            if self._presence(side) <= _DOUBTFUL:
+                self._look_again(picture, side, arms[side])
 
-    def _wrist_gap(self, hand: Hand, side: int) -> float:
-        wrist, little, index = self._joints[WRISTS[side] : WRISTS[side] + 6 : 2]
-        gaps = abs(hand.xy[WRIST] - wrist) + abs(hand.xy[17] - little) / 2 + abs(hand.xy[5] - index) / 2
-        wrong_side = hand.leftness if side else 1 - hand.leftness
-        return float(gaps) / 2 / hand.region.side + 0.1 * wrong_side
+    def _look_again(self, picture: Picture, side: int, arm: Arm) -> None:
+        for hand in arm.other_readings(picture, self._exposure(picture)):
+            if hand.presence > self._presence(side) and arm.fits(hand) and not self._is_other_hand(side, hand):
+                self._hands[side] = hand
+            if self._presence(side) > PRESENT:
+                return
+
+    def _presence(self, side: int) -> float:
+        return hand.presence if (hand := self._hands[side]) else _FAINT
+
+    def _is_other_hand(self, side: int, hand: Hand) -> bool:
+        return bool((other := self._hands[1 - side]) and hand.is_same(other))
 
     def _place(self, side: int, hand: Hand | None) -> None:
-        other = self._hands[1 - side]
-        if hand and self._hands[side] is None and not (other and hand.is_same(other)):
+        if hand and self._hands[side] is None and not self._is_other_hand(side, hand):
             self._hands[side] = hand
-
-    def _hand_at_wrist(self, picture: Picture, side: int) -> Hand | None:
-        wrist, little, index = self._joints[WRISTS[side] : WRISTS[side] + 6 : 2]
-        knuckles = (2 * index + little) / 3
-        height, width = picture.pixels.shape[:2]
-        reach = abs(knuckles - wrist)
-        in_view = -reach < knuckles.real < width + reach and -reach < knuckles.imag < height + reach / 2
-        if self._points[POSE][WRISTS[side], 3] < 0.1 or not in_view:
-            return None
-        rough = Region.facing(knuckles, knuckles - wrist, 5.4 * reach, lift=0.2 * reach)
-        (in_crop,) = networks.HAND_RECROP(picture, rough, self._exposure(picture))
-        centre, bottom = rough.locate(in_crop.reshape(2, 2), networks.HAND_RECROP.size).tolist()
-        side_length = 2 * abs(centre - bottom)
-        return _if_present(Hand.read(picture, Region.facing(centre, centre - bottom, side_length, 0.1 * side_length)))
 
     def _find_hands_without_body(self, picture: Picture, time: float) -> None:
         if self._hands[0] and self._hands[1] and self._hands[0].is_same(self._hands[1]):
@@ -237,5 +236,5 @@ def _body_below(person: Person) -> Region:
     return person_region(face.centre + 3.8j * face.side, face.centre - 1j * face.side)
 
 
-def _if_present(hand: Hand) -> Hand | None:
-    return hand if hand.presence > PRESENT else None
+def _if_present(hand: Hand | None, least: float = PRESENT) -> Hand | None:
+    return hand if hand and hand.presence > least else None

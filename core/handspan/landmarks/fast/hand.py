@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from handspan.landmarks.fast import networks
 from handspan.landmarks.fast.picture import Exposure, Picture
 from handspan.landmarks.fast.regions import Region
-from handspan.landmarks.fast.stillness import Glimpse
+from handspan.landmarks.fast.stillness import Thumbnail
 from handspan.landmarks.points import Points
 from handspan.landmarks.skeleton import INDEX_KNUCKLE, MIDDLE_KNUCKLE, RING_KNUCKLE, WRIST
 
@@ -36,7 +36,7 @@ class Hand:
     presence: float
     leftness: float  # the chance that it is a left hand, if the picture is not mirrored
     # How it looked when the network last read it, and what that found.
-    glimpse: "tuple[Glimpse, Hand] | None" = None
+    thumbnail: "tuple[Thumbnail, Hand] | None" = None
 
     @classmethod
     def read(cls, picture: Picture, region: Region) -> "Hand":
@@ -48,15 +48,17 @@ class Hand:
 
     def followed(self, picture: Picture, time: float) -> "Hand":
         """The same hand in the next frame. One that has not changed its shape is moved, rather than read again."""
-        if self.glimpse:
-            glimpse, read = self.glimpse
-            if (drift := glimpse.drift(picture.pixels, time)) is not None:
-                return replace(read, xy=read.xy + drift, glimpse=self.glimpse)
+        if self.thumbnail:
+            thumbnail, read = self.thumbnail
+            if (drift := thumbnail.drift(picture.pixels, time)) is not None:
+                return replace(read, xy=read.xy + drift, thumbnail=self.thumbnail)
         hand = Hand.read(picture, self.region)
         # A doubtful reading, or one that is still moving, may yet improve from a better crop.
         if hand.presence > _SETTLED_PRESENCE and hand.distance(self) < _SETTLED_DISTANCE:
-            glimpse = Glimpse(picture.pixels, Region.around(hand.xy, -1j, 1.25), _MOST_CHANGE, time + _REREAD_SECONDS)
-            return replace(hand, glimpse=(glimpse, hand))
+            thumbnail = Thumbnail(
+                picture.pixels, Region.around(hand.xy, -1j, 1.25), _MOST_CHANGE, time + _REREAD_SECONDS
+            )
+            return replace(hand, thumbnail=(thumbnail, hand))
         return hand
 
     @cached_property

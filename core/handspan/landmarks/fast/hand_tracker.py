@@ -7,7 +7,7 @@ from handspan.landmarks.fast.people import Person
 from handspan.landmarks.fast.picture import Picture
 from handspan.landmarks.fast.regions import Region
 from handspan.landmarks.fast.room import Room
-from handspan.landmarks.fast.stillness import Glimpse
+from handspan.landmarks.fast.stillness import Thumbnail
 from handspan.landmarks.fast.stills import find_hands
 from handspan.landmarks.points import LEFT_HAND, RIGHT_HAND, Points, no_points
 from handspan.landmarks.tracker import Pixels, Tracker
@@ -53,7 +53,7 @@ class HandTracker(Tracker):
         self._searched_at = self._alerted_at = self._lost_at = self._overview_at = -math.inf
         self._lost: Region | None = None
         self._searches = self._quiet_searches = self._overviews = 0
-        self._quiet: Glimpse | None = None
+        self._quiet: Thumbnail | None = None
 
     def find(self, pixels: Pixels) -> Points:
         hands, self.problem = find_hands(pixels)
@@ -90,7 +90,7 @@ class HandTracker(Tracker):
         if is_still and self._quiet_searches >= _TRIAL and time - self._searched_at < _QUIET_INTERVAL:
             return True
         self._quiet_searches = self._quiet_searches + 1 if is_still else 0
-        self._quiet = Glimpse(picture.pixels, signer.signing_space, _QUIET_CHANGE, time + 1)
+        self._quiet = Thumbnail(picture.pixels, signer.signing_space, _QUIET_CHANGE, time + 1)
         return False
 
     def _search(self, picture: Picture, time: float) -> None:

@@ -88,4 +88,4 @@ POSE = Network("pose_landmark/pose_landmark_full.tflite", 256, _FIRST_TWO)
 FACES = Network("face_detection/face_detection_full_range_sparse.tflite", 192, _FIRST_TWO, -1, is_detector=True)
 FACE = Network("face_landmark/face_landmark.tflite", 192, ("conv2d_21", "conv2d_31"))
 # In the order in which a tracker first needs them.
-OF_SCOPE = {"hands": (FACES, PALM, HAND), "body": (FACES, PERSON, POSE, HAND_RECROP, HAND, FACE)}
+OF_SCOPE = {"hands": (FACES, PALM, HAND), "body": (FACES, PERSON, POSE, HAND_RECROP, HAND, FACE, PALM)}
