@@ -43,9 +43,9 @@ def presets(names="handshape,mlp-batchnorm-one,motion,bilstm,c3d-small,transfer"
 
 def full_c3d():
     data = dataset("karsl6")
-    _measure("c3d", data, "official")
     for fold in range(fold_count(data.samples, "signer")):
         _measure("c3d", data, "signer", fold)
+    _measure("c3d", data, "official")
 
 
 def dictionary_sized(clips=10_930, signs=2000):
