@@ -7,13 +7,14 @@ import numpy as np
 
 from benchmarks.common import dataset, report, stopwatch
 from handspan import Recognizer
-from handspan.datasets.alignment import standardised
+from handspan.datasets.alignment import between, is_left_handed, mirrored, standardised
 from handspan.datasets.averaging import Recording, averaged
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import body_frame, signing_part
 from handspan.landmarks.points import both_hands
 from handspan.landmarks.skeleton import PALM
-from handspan.learning.advice import TOLERANCES, differences, fault_in, is_far_off
+from handspan.learning.advice import NORMS, judged
+from handspan.learning.differences import differences
 from handspan.models.catalog import REFERENCES
 from handspan.models.references import stored_references
 
@@ -56,44 +57,58 @@ def _strangers(data, labels):
                 yield clips[sample.id], variants
 
 
-def _altered(clip, aspect, other, dice):
-    """With another word's handshape, made half a shoulder width away, or with its path turned a quarter round."""
-    points, width = clip.points.copy(), body_frame(clip)[1]
+def _with_hands_of(other, clip, hands, palms):
+    track = standardised(other).hands
+    shapes = between((mirrored(track) if is_left_handed(track) else track)[:, 1], np.linspace(0, 31, len(clip)))
+    shapes = body_frame(clip)[1] * (shapes - shapes[:, PALM].mean(1, keepdims=True))
+    hands[:] = palms + np.stack([shapes * (-1, 1, 1), shapes], 1)
+
+
+def _altered(clip, how, other, dice):
+    points = clip.points.copy()
     hands = both_hands(points)[..., :3]
     palms = hands[:, :, PALM].mean(2, keepdims=True)
-    if aspect == "handshape":
-        track = standardised(other).hands[16]
-        shape = track[int(np.isnan(track[1, 0, 0])) ^ 1]
-        hands[:] = palms + width * (shape - shape[list(PALM)].mean(0))
-    elif aspect == "place":
-        hands[..., dice.integers(2)] += dice.choice([-0.5, 0.5]) * width
-    elif aspect == "movement":
-        route = palms[..., :2] - np.nan_to_num(np.ma.masked_invalid(palms[..., :2]).mean(0).filled(0))
+    if how == "another word's handshapes":
+        _with_hands_of(other, clip, hands, palms)
+    elif how == "hands turned":
+        hands[..., :2] = palms[..., :2] + (hands - palms)[..., 1::-1] * dice.choice([-1, 1]) * [[[1, -1]], [[-1, 1]]]
+    elif how.endswith("away"):
+        hands[..., dice.integers(2)] += dice.choice([-1, 1]) * (0.5 if "half" in how else 1) * body_frame(clip)[1]
+    elif how == "path turned":
+        route = palms[..., :2] - np.ma.masked_invalid(palms[..., :2]).mean(0).filled(0)
         hands[..., :2] += route[..., ::-1] * (1, -1) - route
-    return Landmarks(points, clip.times)
+    return other if how == "another word" else Landmarks(points, clip.times)
+
+
+_ALTERATIONS = (
+    "nothing",
+    "another word's handshapes",
+    "hands turned",
+    "half a shoulder width away",
+    "a shoulder width away",
+    "path turned",
+    "another word",
+)
+
+
+def norms():
+    """Those of learning/advice.py, from a quarter of the words."""
+    data = dataset("wlasl2000")
+    sizes = [differences(*pair).sizes for pair in _strangers(data, data.labels[::4])]
+    for name, norm in NORMS.items():
+        usual, limit = np.quantile([size[name] for size in sizes], [0.5, norm.within])
+        report(name, clips=len(sizes), usual=usual, limit=limit)
 
 
 def advice():
-    """The tolerances come from one tenth of the words, and are tried on another."""
+    """On other words than the norms are from."""
     data, dice = dataset("wlasl2000"), np.random.default_rng(0)
-    sizes = [differences(*pair).sizes for pair in _strangers(data, data.labels[::10])]
-    for aspect in TOLERANCES:
-        report(
-            aspect,
-            median=np.median([s[aspect] for s in sizes]),
-            three_in_four=np.quantile([s[aspect] for s in sizes], 0.75),
-        )
     pairs = list(_strangers(data, data.labels[5::10]))
-    report("unaltered", far_off=np.mean([is_far_off(*pair) for pair in pairs]))
-    for aspect in ("nothing", *TOLERANCES):
-        faults = [
-            fault_in(_altered(clip, aspect, pairs[index - 7][0], dice), variants)
-            for index, (clip, variants) in enumerate(pairs)
-        ]
-        named = Counter(fault.aspect if fault else "nothing" for fault in faults)
-        report(
-            f"{aspect} altered", clips=len(pairs), **{name: count / len(pairs) for name, count in named.most_common()}
-        )
+    for how in _ALTERATIONS:
+        verdicts = [judged(_altered(clip, how, pairs[i - 7][0], dice), known) for i, (clip, known) in enumerate(pairs)]
+        named = Counter(fault.aspect if fault else "nothing" for _, fault in verdicts)
+        shares = {name: count / len(pairs) for name, count in named.most_common()}
+        report(how, clips=len(pairs), far_off=np.mean([verdict.is_far_off for verdict in verdicts]), **shares)
 
 
 def answers(model="asl-dictionary"):

@@ -1,10 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 
 from handspan.datasets.examples import Example
 from handspan.datasets.references import Reference
 from handspan.landmarks import Landmarks
-from handspan.learning.advice import fault_in
+from handspan.learning.advice import judged
 from handspan.learning.lessons import reading_lesson, signing_lesson
 from handspan.learning.practice import Practice
 from handspan.learning.signs import Signs
@@ -38,6 +40,7 @@ def test_reading_is_of_real_words_where_the_alphabet_can_spell_them(alphabet, le
     assert ("zebra", list("ZEBRA")) in reading_lesson(alphabet, "").items
     few = Signs(letters, lambda _: {label: alphabet.variants(label) for label in "QX"})
     assert {sign for item in reading_lesson(few, "").items for sign in item.signs} == {"Q", "X"}
+    assert reading_lesson(few, "xq, qa") == ([("xq", ["X", "Q"])], "There is no drawing of “A” to read.")
     (slow, slow_seconds), (_, quick_seconds) = (alphabet.spelled(list("JAZZ"), pace) for pace in (1, 4))
     assert slow_seconds > 2 * quick_seconds
     assert np.isfinite(slow[:, 1]).all()
@@ -63,19 +66,29 @@ def test_advice_names_what_was_changed_with_either_hand(vocabulary):
 
     def advice(hands, reference):
         faults = [
-            fault_in(Reference(own.astype(np.float32), reference.seconds, 1).landmarks, [reference])
+            judged(Reference(own.astype(np.float32), reference.seconds, 1).landmarks, [reference]).fault
             for own in (hands, hands[:, ::-1] * np.array([-1, 1, 1]))
         ]
         assert faults[0] == faults[1]
         return faults[0] and faults[0].advice
 
+    wrists, beat = mother.hands[:, :, :1], np.linspace(0, 1, len(mother.hands))[:, None, None, None]
     assert advice(mother.hands, mother) is None
-    assert advice(mother.hands - np.array([0, 0.5, 0]), mother) == "Check the place: make it lower."
-    wrists = mother.hands[:, :, :1]
-    fist = wrists + (mother.hands - wrists) * np.array([1] * 5 + [1, 0.8, 0.5, 0.3] * 4)[:, None]
-    assert advice(fist, mother).startswith("Check the handshape")
-    sway = np.sin(np.linspace(0, 2 * np.pi, len(wrists)))[:, None, None, None] * np.array([0.3, 0, 0])
-    assert advice(mother.hands + sway, mother) == "Check the movement: make it smaller."
+    assert advice(mother.hands + np.array([0.1, 0.15, 0]), mother) is None  # as signers differ
+    assert advice(mother.hands - np.array([0, 0.7, 0]), mother) == "Check the place: make it lower."
+    fist = mother.hands.copy()
+    fist[:, :, [8, 12, 16, 20]] = (fist[:, :, [5, 9, 13, 17]] + wrists) / 2
+    assert re.fullmatch(r"Check the handshape: straighten your \w+ finger\.", advice(fist, mother))
+    middle = mother.hands.mean(2, keepdims=True)
+    upside_down = middle + (mother.hands - middle) * np.array([-1, -1, 1])
+    assert "which way the hand points" in advice(upside_down, mother)
+    # Two things wrong may be another sign altogether, and which to mend is a guess.
+    assert advice(fist + np.array([0, 0.7, 0]), mother) is None
+
+    still = mother.hands[len(beat) // 2]
+    sweep = Reference((still + (beat - 0.5) * np.array([1.6, 0, 0])).astype(np.float32), 1, 5)
+    assert advice(sweep.hands[::-1], sweep) == "Check the movement: watch its direction."
+    assert advice(still + 0 * beat, sweep) == "Check the movement: make it bigger."
     assert advice(want.hands * np.array([np.nan, 1])[:, None, None], want) == "This sign is made with both hands."
 
 

@@ -20,6 +20,7 @@ from handspan_apps.demo.cards import look_up, sign_figure
 from handspan_apps.demo.messages import Command, parse_command
 from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.demo.replies import Message, TextChanges, status_message
+from handspan_apps.drawing import figure
 
 
 class Client:
@@ -166,4 +167,6 @@ class Client:
         if practice.target and self._drawn != practice.position:
             self._drawn, shown = practice.position, practice.references
             message["figure"] = sign_figure(self._signs, practice.target, shown[0]) if shown else None
+        if practice.attempt:
+            message["attempt"], practice.attempt = figure(practice.attempt), None
         return message

@@ -1,4 +1,4 @@
-"""What is off in a learner's sign, by comparing it with the sign's references."""
+"""What is off in a learner's sign. Fluent signers differ too, so it names only what is plainly beyond that."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -6,20 +6,36 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
-from handspan.datasets.alignment import MOMENTS, between, features, mirrored, palm_length, standardised, warped
 from handspan.datasets.references import Reference
 from handspan.landmarks import Landmarks, Points
-from handspan.landmarks.points import is_present
-from handspan.landmarks.skeleton import FINGERS, FINGERTIPS, PALM, WRIST
+from handspan.landmarks.skeleton import FINGERS
+from handspan.learning.differences import Differences, Measure, differences
 from handspan.networks.geometry import flip_x
 from handspan.networks.hand_geometry import finger_shapes
 
 Aspect = Literal["hands", "handshape", "place", "movement"]
 
-# What three in four fluent signers stay within, against an average of others. benchmarks/references.py measures it.
-TOLERANCES: dict[Aspect, float] = {"handshape": 0.84, "place": 0.32, "movement": 0.72}
-_FAR_OFF = 2  # tolerances
-_SMALLEST_MOVEMENT = 0.08  # shoulder widths; less than this is a hand held still
+
+class Norm(NamedTuple):
+    """How far a fluent signer is from an average of others. benchmarks/references.py measures it."""
+
+    aspect: Aspect
+    usual: float  # the median
+    limit: float
+    within: float  # the share of signers that the limit was set to hold
+
+
+NORMS: dict[Measure, Norm] = {
+    "fingers": Norm("handshape", 0.12, 0.49, 0.97),
+    "facing": Norm("handshape", 0.33, 1.11, 0.97),
+    "place": Norm("place", 0.22, 0.6, 0.93),
+    "direction": Norm("movement", -0.14, 0.23, 0.97),
+    "extent": Norm("movement", 0.31, 1.5, 0.99),
+}
+# With a second aspect even half as far off, it is more likely another sign altogether than a slip in this one.
+_CLEAR_LEAD = 2
+_FAR_OFF = 1.6  # all aspects together, in limits
+_PLAINLY_BENT = 0.3  # of a finger's length
 
 
 class Fault(NamedTuple):
@@ -28,12 +44,9 @@ class Fault(NamedTuple):
     finger: int | None = None  # from the thumb
 
 
-class Differences(NamedTuple):
-    sizes: dict[Aspect, float]
-    extra_hands: int
-    finger: int  # the one that is furthest off
-    offset: np.ndarray  # of the leading hand: towards the other side of the body, and down
-    travel: float  # as a share of the reference's
+class Verdict(NamedTuple):
+    is_far_off: bool  # among a lesson's few words, a model names even a sign that is plainly made wrong
+    fault: Fault | None
 
 
 def finger_errors(hand: Points, target: Points) -> np.ndarray:
@@ -43,52 +56,33 @@ def finger_errors(hand: Points, target: Points) -> np.ndarray:
     return (shapes[1:] - shapes[0]).norm(dim=-1).numpy()
 
 
-def fault_in(sign: Landmarks, variants: Sequence[Reference]) -> Fault | None:
-    """The aspect of a moving sign that is furthest beyond what signers themselves vary by, if any is."""
+def judged(sign: Landmarks, variants: Sequence[Reference]) -> Verdict:
     found = differences(sign, variants)
+    excess = {name: max(0, (found.sizes[name] - n.usual) / (n.limit - n.usual)) for name, n in NORMS.items()}
+    worst = max(excess, key=lambda name: excess[name])
+    others = max(size for name, size in excess.items() if NORMS[name].aspect != NORMS[worst].aspect)
+    is_far_off = bool(np.hypot(excess[worst], others) > _FAR_OFF)
     if found.extra_hands:
-        return Fault("hands", "This sign is made with " + ("one hand." if found.extra_hands > 0 else "both hands."))
-    aspect = max(TOLERANCES, key=lambda aspect: found.sizes[aspect] / TOLERANCES[aspect])
-    if found.sizes[aspect] < TOLERANCES[aspect]:
-        return None
-    if aspect == "handshape":
-        finger = list(FINGERS)[found.finger]
-        return Fault(aspect, f"Check the handshape: your {finger}, and which way your palm faces.", found.finger)
-    if aspect == "place":
+        how_many = "one hand" if found.extra_hands > 0 else "both hands"
+        return Verdict(is_far_off, Fault("hands", f"This sign is made with {how_many}."))
+    return Verdict(is_far_off, _fault(worst, found) if excess[worst] > max(1, _CLEAR_LEAD * others) else None)
+
+
+def _fault(measure: Measure, found: Differences) -> Fault:
+    aspect, finger = NORMS[measure].aspect, None
+    if measure == "fingers":
+        furthest = 1 + int(np.abs(found.straighter[1:]).argmax())  # the thumb is too often hidden
+        by, how = found.straighter[furthest], "look at each finger"
+        if abs(by) > _PLAINLY_BENT:
+            finger, how = furthest, f"{'bend' if by > 0 else 'straighten'} your {list(FINGERS)[furthest]}"
+    elif measure == "facing":
+        how = "see which way the hand points, and which way its palm faces"
+    elif measure == "place":
         across, down = found.offset
-        ways = ("higher", "lower") if abs(down) > abs(across) else ("further out", "further across your body")
-        return Fault(aspect, f"Check the place: make it {ways[int(max(across, down, key=abs) < 0)]}.")
-    how = "make it bigger" if found.travel < 0.5 else "make it smaller" if found.travel > 2 else "watch its direction"
-    return Fault(aspect, f"Check the movement: {how}.")
-
-
-def is_far_off(sign: Landmarks, variants: Sequence[Reference]) -> bool:
-    """Among a lesson's few words, a model names a sign that is plainly made wrong."""
-    return any(size > _FAR_OFF * TOLERANCES[aspect] for aspect, size in differences(sign, variants).sizes.items())
-
-
-def differences(sign: Landmarks, variants: Sequence[Reference]) -> Differences:
-    """From the nearest variant, with either hand leading."""
-    own = standardised(sign).hands
-    attempts = [own, mirrored(own)]
-    targets = [between(v.hands, np.linspace(0, len(v.hands) - 1, MOMENTS)) for v in variants]
-    distances, paths = warped(*(np.stack([features(track) for track in tracks]) for tracks in (targets, attempts)))
-    distances[:, [not is_present(track[0, 1]) for track in attempts]] = np.inf
-    variant, side = np.unravel_index(distances.argmin(), distances.shape)
-    target, attempt = targets[variant], attempts[side]
-    hands = np.stack([attempt[paths[variant, side], 1], target[:, 1]])  # (theirs and wanted, moments, 21, xyz)
-    palms = hands[:, :, PALM, :2].mean(2)
-    tips = (hands[:, :, FINGERTIPS, :2] - hands[:, :, WRIST, None, :2]) / palm_length(hands)[..., None, None]
-    finger_gaps = np.median(np.linalg.norm(tips[0] - tips[1], axis=-1), 0)
-    offset = (palms[0] - palms[1]).mean(0)
-    routes = palms - palms.mean(1, keepdims=True)
-    theirs, wanted, gap = (float(np.sqrt((route**2).sum(-1).mean())) for route in (*routes, routes[0] - routes[1]))
-    sizes: dict[Aspect, float] = {
-        "handshape": float(np.sqrt((finger_gaps**2).mean())),
-        "place": float(np.linalg.norm(offset)),
-        "movement": gap / (wanted + _SMALLEST_MOVEMENT),
-    }
-    # A second hand that hangs low and still may only be resting in view.
-    has_second = [is_present(track[0, 0]) and track[:, 0, PALM, 1].min() < 0.7 for track in (attempt, target)]
-    extra = int(has_second[0] and not is_present(target[0, 0])) - int(has_second[1] and not is_present(attempt[0, 0]))
-    return Differences(sizes, extra, int(finger_gaps.argmax()), offset, theirs / max(wanted, 1e-3))
+        ways = ("higher", "lower") if abs(down) > abs(across) else ("further to the side", "further across your body")
+        how = f"make it {ways[int(max(across, down, key=abs) < 0)]}"
+    elif measure == "extent":
+        how = "make it smaller" if found.is_larger else "make it bigger"
+    else:
+        how = "watch its direction"
+    return Fault(aspect, f"Check the {aspect}: {how}.", finger)

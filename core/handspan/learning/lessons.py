@@ -1,7 +1,7 @@
 """From a teacher's list of words to the signs that each asks for."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ def reading_lesson(signs: Signs, words: str) -> Lesson:
     if not labels:
         raise HandspanError("This model came without references, so there is nothing to read.")
     if words.strip():
-        return _planned(split_words(words), labels, signs.are_moving)
+        return _planned(split_words(words), signs.recognizer.labels, signs.are_moving, signs.has_reference)
     if signs.are_moving:
         return Lesson([Item(label, [label]) for label in labels])
     if items := _planned(_EVERYDAY_WORDS.read_text("utf-8").split(), labels, False).items:
@@ -52,7 +52,9 @@ def reading_lesson(signs: Signs, words: str) -> Lesson:
     return Lesson([Item("".join(letters), letters) for letters in made_up])
 
 
-def _planned(words: Sequence[str], labels: Sequence[str], are_moving: bool) -> Lesson:
+def _planned(
+    words: Sequence[str], labels: Sequence[str], are_moving: bool, can_draw: Callable[[str], bool] = lambda _: True
+) -> Lesson:
     if len(words) > MAX_WORDS:
         raise HandspanError(f"A lesson may have at most {MAX_WORDS:,} words.")
     splitter = _Splitter(labels, are_moving)
@@ -60,6 +62,8 @@ def _planned(words: Sequence[str], labels: Sequence[str], are_moving: bool) -> L
     for word in words:
         try:
             found = splitter.signs_of(word)
+            if undrawn := [label for label in found if not can_draw(label)]:
+                raise HandspanError(f"There is no drawing of “{undrawn[0]}” to read.")
             items.append(Item(found[0] if len(found) == 1 else word.lower(), found))
         except HandspanError as error:
             problems.append(str(error))

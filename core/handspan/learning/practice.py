@@ -7,12 +7,13 @@ from handspan.datasets.references import Reference
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import hands_by_prominence, raised_hands
 from handspan.landmarks.skeleton import FINGERS
-from handspan.learning.advice import fault_in, finger_errors, is_far_off
+from handspan.learning.advice import Verdict, finger_errors, judged
 from handspan.learning.signs import Signs
 from handspan.recognition.results import Guess, Status
 from handspan.recognition.stream import Stream
 
 _NOTICEABLY_OFF = 0.25
+_UNEXPLAINED = "Not quite. Look at your try, and make it again."
 # Whatever begins this soon after a sign is asked for was already under way, and is no mistake.
 _READY_SECONDS = 0.5
 # On the way to a letter the hand passes through others, so only one that is held for this long was meant.
@@ -60,6 +61,7 @@ class Practice:
         self.references: list[Reference] = self._signs.variants(self.target) if self.target else []
         self.advice, self._mistaken_for = "", ""
         self.finger: int | None = None  # the one that is furthest off, from the thumb
+        self.attempt: Landmarks | None = None  # the last moving sign that was wrong
         self._asked_at = math.inf
 
     def _judge_letters(self, status: Status, time: float) -> None:
@@ -112,11 +114,12 @@ class Practice:
         if min(left, right) < max(left, right) / 3:
             self.is_left_handed = bool(left > right)
         is_named = guess.label in (self.target, *self._signs.same_sign(self.target))
-        if is_named and not (self.references and is_far_off(sign, self.references)):
+        is_far_off, fault = judged(sign, self.references) if self.references else Verdict(False, None)
+        if is_named and not is_far_off:
             self._move_to(self.position + 1)
         elif time - sign.times[-1] > self._asked_at + _READY_SECONDS:
             self.missed.add(self.position)
-            fault = fault_in(sign, self.references) if self.references else None
+            self.attempt = sign
             mistaken = f"That looked like “{guess.label}”. " if guess.label and not is_named else ""
-            self.advice = mistaken + (fault.advice if fault else "Not quite. Watch it slowly, and try again.")
+            self.advice = mistaken + (fault.advice if fault else _UNEXPLAINED)
             self.finger = fault.finger if fault else None

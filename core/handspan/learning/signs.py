@@ -43,7 +43,7 @@ class Signs:
         return self.recognizer.classifier.same_sign(label)
 
     def has_reference(self, label: str) -> bool:
-        return label in self.references
+        return any(name in self.references for name in (label, *self.same_sign(label)))
 
     def variants(self, label: str) -> list[Reference]:
         """Its own references, or else those of a word with the same sign, or else what has been taught."""

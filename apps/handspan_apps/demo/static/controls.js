@@ -1,11 +1,11 @@
-// The Mirror, Slow and Pause buttons. Wherever they stand, they set one view for every figure.
+// The Mirror, Slow, Pause and Zoom buttons. Wherever they stand, they set one view for every figure.
 import { element } from "./dom.js";
 import { redrawFigures, view } from "./figure.js";
 import { thisBrowser } from "./memory.js";
 
 const SLOW = 0.3;
-const CAPTIONS = { mirror: "Mirror", slow: "Slow", pause: "Pause" };
-const pressed = { mirror: thisBrowser.get("mirror", false), slow: false, pause: matchMedia("(prefers-reduced-motion)").matches };
+const CAPTIONS = { mirror: "Mirror", slow: "Slow", pause: "Pause", zoom: "Zoom" };
+const pressed = { mirror: thisBrowser.get("mirror", false), slow: false, zoom: false, pause: matchMedia("(prefers-reduced-motion)").matches };
 const buttons = [];
 
 export function addControls(root) {
@@ -22,6 +22,6 @@ export function press(name, isPressed) {
   pressed[name] = isPressed;
   if (name === "mirror") thisBrowser.set("mirror", isPressed);
   for (const button of buttons) button.ariaPressed = pressed[button.name];
-  Object.assign(view, { isMirrored: pressed.mirror, speed: pressed.slow ? SLOW : 1, isPaused: pressed.pause });
+  Object.assign(view, { isMirrored: pressed.mirror, speed: pressed.slow ? SLOW : 1, isPaused: pressed.pause, isZoomed: pressed.zoom });
   redrawFigures();
 }

@@ -5,10 +5,11 @@ import { handedness, mix, paintHand, palmLength } from "./hand.js";
 const BACKGROUND = "#eef2f6";
 const PAUSE_BEFORE = 0.3, PAUSE_AFTER = 0.5; // seconds
 const FRAME_MS = 33, BUDGET_MS = 7; // A page of figures slows down before the camera does.
+const ZOOMED_PALMS = 3.4;
 const MOST_PIXELS = { still: 900, moving: 680 };
 
 // How every figure on the page is shown. After a change, call redrawFigures().
-export const view = { isMirrored: false, speed: 1, isPaused: false };
+export const view = { isMirrored: false, speed: 1, isPaused: false, isZoomed: false };
 
 const visible = new Set();
 const figureOf = new WeakMap();
@@ -34,7 +35,7 @@ function tick(now) {
 }
 
 export class Figure {
-  // `options` overrides `view`, and may have `once`, `turn` in degrees, `wrongFinger` from 0, and `onTime(share)`.
+  // `options` overrides `view`, and may have `once`, `canZoom`, `turn` in degrees, `wrongFinger` from 0, and `onTime(share)`.
   constructor(canvas, options = {}) {
     Object.assign(this, { canvas, options, data: null, drawnAt: 0, time: 0 });
     figureOf.set(canvas, this);
@@ -58,7 +59,8 @@ export class Figure {
   }
 
   replay() {
-    this.time = this.settings.isPaused ? (this.data?.seconds ?? 0) / 2 : -PAUSE_BEFORE;
+    // A stroke's trail shows its movement, and its start shows the handshape best.
+    this.time = this.settings.isPaused && !this.data?.trail ? (this.data?.seconds ?? 0) / 2 : -PAUSE_BEFORE;
     this.set({});
   }
 
@@ -87,7 +89,7 @@ export class Figure {
   }
 
   draw(share) {
-    const { canvas, data } = this, { isMirrored, turn = 0, wrongFinger } = this.settings;
+    const { canvas, data } = this, { isMirrored, isZoomed, canZoom, turn = 0, wrongFinger } = this.settings;
     // Twice the size that it is shown at, which smooths the edges.
     const side = Math.min(2 * canvas.clientWidth, MOST_PIXELS[data?.seconds ? "moving" : "still"]) || 1;
     if (canvas.width !== side || canvas.height !== side) canvas.width = canvas.height = side;
@@ -96,9 +98,9 @@ export class Figure {
     Object.assign(pen, { fillStyle: BACKGROUND, lineCap: "round", lineJoin: "round" }).fillRect(0, 0, side, side);
     if (!data) return;
     if (isMirrored) pen.setTransform(-1, 0, 0, 1, side, 0);
-    const scale = side / data.span, [left, top] = data.corner;
-    const toPixels = ([x, y, z = 0]) => [(x - left) * scale, (y - top) * scale, z * scale];
     const hands = handsAt(data.frames, share).map((joints) => joints && turned(joints, turn));
+    const { span, corner: [left, top] } = isZoomed && canZoom && data.seconds ? closeUp(data, share) : data, scale = side / span;
+    const toPixels = ([x, y, z = 0]) => [(x - left) * scale, (y - top) * scale, z * scale];
     const elbows = hands.map((joints, index) => data.nose && elbowOf(index ? -1 : 1, joints));
     const inOwnUnits = (paint) => {
       pen.save();
@@ -147,11 +149,24 @@ function prepared(data) {
   const body = data.nose ? [[-0.62, 0.45], [0.62, data.nose[1] - 0.44]] : [];
   // A hand at rest may hang far below, and is not worth making the rest small for.
   const shown = [...body, ...tracks.flat(2).filter(([, y]) => !data.nose || y < 1.2)];
-  const [low, high] = [Math.min, Math.max].map((pick) => [0, 1].map((axis) => shown.reduce((best, point) => pick(best, point[axis]), shown[0]?.[axis] ?? 0)));
-  const size = Math.max(...sizes), span = Math.max(high[0] - low[0], high[1] - low[1], 1.7 * size) + 0.55 * size || 1;
-  const corner = low.map((value, axis) => (value + high[axis] - span) / 2);
   const areRight = tracks.map((track) => track.reduce((sum, joints) => sum + handedness(joints), 0) > 0);
-  return { ...data, frames, sizes, span, corner, areRight, leading: Number(tracks[1].length >= 0.8 * tracks[0].length) };
+  return { ...data, frames, sizes, ...squareAround(shown, Math.max(...sizes)), areRight, leading: Number(tracks[1].length >= 0.8 * tracks[0].length) };
+}
+
+// With room for hands whose palms are `size` long.
+function squareAround(points, size) {
+  const [low, high] = [Math.min, Math.max].map((pick) => [0, 1].map((axis) => points.reduce((best, point) => pick(best, point[axis]), points[0]?.[axis] ?? 0)));
+  const span = Math.max(high[0] - low[0], high[1] - low[1], 1.7 * size) + 0.55 * size || 1;
+  return { span, corner: low.map((value, axis) => (value + high[axis] - span) / 2) };
+}
+
+// Follows the leading hand, smoothly. The other shows when it comes near, which is when its shape matters.
+function closeUp(data, share) {
+  const { frames, leading, sizes } = data, span = ZOOMED_PALMS * sizes[leading];
+  const seen = frames.map((hands, index) => [hands[leading], Math.exp(-Math.abs(index / (frames.length - 1) - share) / 0.08)]).filter(([joints]) => joints);
+  const total = seen.reduce((sum, [, weight]) => sum + weight, 0);
+  const middle = (axis) => seen.reduce((sum, [joints, weight]) => sum + (weight * (joints[0][axis] + 2 * joints[9][axis] + joints[8][axis])) / 4, 0) / total;
+  return total ? { span, corner: [middle(0) - span / 2, middle(1) - span / 2] } : data;
 }
 
 function handsAt(frames, share) {

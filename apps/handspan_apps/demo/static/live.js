@@ -6,6 +6,8 @@ import { privacyNotice } from "./notices.js";
 import { clearSkeleton, drawSkeleton } from "./skeleton.js";
 
 const STATES = { "no hand": "No hand in view", resting: "Hands at rest", unknown: "Not a sign that this model knows" };
+// Advice is shown once its cause has lasted, and then stays for long enough to be read.
+const ADVICE_AFTER_SECONDS = 0.3, ADVICE_STAYS_SECONDS = 1.5;
 
 export class Live {
   constructor(app) {
@@ -18,7 +20,7 @@ export class Live {
       onRate: (text) => sayOrHide(parts.rate, text),
     });
     this.camera = new Camera(parts.video, {
-      onFrame: () => this.opened && !this.isUnseen && this.connection.sendFrame(this.camera),
+      onFrame: () => this.opened && !this.isStarting && !this.isUnseen && this.connection.sendFrame(this.camera),
       onStopped: (reason) => this.cover(reason),
     });
     parts.start.onclick = () => this.start();
@@ -110,6 +112,13 @@ export class Live {
     this.opened = null;
     clearSkeleton(this.parts.overlay);
     sayOrHide(this.parts.status, status);
+    this.parts.status.classList.remove("hs-warning");
+  }
+
+  steadyAdvice({ advice, time }) {
+    if (advice !== this.cause?.advice) this.cause = { advice, since: time };
+    if (advice && time - this.cause.since >= ADVICE_AFTER_SECONDS) this.advised = { advice, until: time + ADVICE_STAYS_SECONDS };
+    return time < this.advised?.until ? this.advised.advice : undefined;
   }
 
   receive(message) {
@@ -123,10 +132,10 @@ export class Live {
     if (this.opening) return; // it is about a model that has been left
     if (message.type === "opened") this.opened = message;
     if (message.type === "frame" && this.opened) {
-      const isExpected = message.state === "unknown" && app.mode !== "read";
+      const isExpected = message.state === "unknown" && app.mode !== "read", advice = this.steadyAdvice(message);
       drawSkeleton(parts.overlay, parts.video, this.opened, message);
-      sayOrHide(parts.status, message.advice ?? (isExpected ? "" : (STATES[message.state] ?? "")));
-      parts.status.classList.toggle("hs-warning", Boolean(message.advice));
+      sayOrHide(parts.status, advice ?? (isExpected ? "" : (STATES[message.state] ?? "")));
+      parts.status.classList.toggle("hs-warning", Boolean(advice));
     }
     app.tell("hear", message);
     if (message.type === "frame") app.root.dispatchEvent(new CustomEvent("handspan:frame", { bubbles: true, detail: message }));

@@ -88,10 +88,7 @@ export class Pacing {
     const [read, offered] = ["read", "offered"].map((name) => (1000 * total(name)) / total("ms"));
     if (read >= (this.notice ? ENOUGH_FPS : TOO_FEW_FPS)) return void (this.notice = "");
     const trip = median(seconds.flatMap(({ trips }) => trips)) ?? Infinity;
-    const cause =
-      offered < ENOUGH_FPS ? "Your camera is slow, which more light often cures"
-      : total("dropped") > 0.2 * total("read") || total("serverMs") / total("read") > trip ? "The server is busy"
-      : "Your connection is slow";
-    this.notice = `${cause}. Few frames are being read, so spell slowly.`;
+    const isBusy = total("dropped") > 0.2 * total("read") || total("serverMs") / total("read") > trip;
+    this.notice = offered < ENOUGH_FPS ? "Slow camera: add light, or sign slowly" : `${isBusy ? "Busy server" : "Slow connection"}: few frames are read, so sign slowly`;
   }
 }

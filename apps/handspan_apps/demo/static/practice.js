@@ -14,7 +14,8 @@ const HINTS = {
 export class Practice {
   constructor(app) {
     const { parts } = app;
-    Object.assign(this, { app, parts, figure: new Figure(parts.drawing, { isMirrored: true }), lesson: null, turn: 0 });
+    Object.assign(this, { app, parts, figure: new Figure(parts.drawing, { isMirrored: true, canZoom: true }), lesson: null, turn: 0 });
+    this.attempt = new Figure(parts.attemptDrawing, { isMirrored: true, canZoom: true });
     parts.word.value = app.lesson ?? "";
     onSubmit(parts.practiceForm, () => this.begin());
     parts.skip.onclick = () => this.advance(false, true);
@@ -43,8 +44,8 @@ export class Practice {
       if (!items.length) return app.complain(problems);
       const queue = words.trim() ? app.progress.weakestFirst(items) : app.progress.weakestFirst(shuffled(items)).slice(0, ROUND);
       this.lesson = { model: app.model.name, queue, total: queue.length, right: 0, among: [...new Set(queue.flatMap(({ signs }) => signs))] };
+      this.draw();
       this.render({ position: 0, missed: [] }, "Starting the camera…");
-      this.figure.show(null);
       parts.skip.focus({ preventScroll: true });
       parts.tabs.scrollIntoView();
       app.live.withCamera(() => this.askFor());
@@ -76,11 +77,20 @@ export class Practice {
     this.position = practice.position;
     this.item.isMissed ||= practice.missed.length > 0;
     if (practice.position === this.item.signs.length) return this.advance(!this.item.isMissed);
-    if ("figure" in practice) this.figure.show(practice.figure);
+    if ("figure" in practice) this.draw(practice.figure);
+    if (practice.attempt) this.draw(this.target, practice.attempt);
     // The camera is shown as a mirror, and the target must agree with it.
     const options = { isMirrored: !practice.is_left_handed, wrongFinger: practice.finger ?? undefined };
     if (Object.keys(options).some((name) => options[name] !== this.figure.options[name])) this.figure.set(options);
     this.render(practice, this.advice(practice));
+  }
+
+  // The target is null for a sign that has no drawing. After a miss, the learner's own try plays beside it.
+  draw(target, attempt = null) {
+    this.figure.show((this.target = target));
+    this.attempt.show(attempt);
+    this.parts.attempt.hidden = !attempt;
+    this.parts.exerciseMotion.style.visibility = target?.seconds || this.app.model.moves ? "" : "hidden";
   }
 
   // A word that was missed comes round once more, and only its first try is scored.
@@ -91,7 +101,7 @@ export class Practice {
       lesson.right += isRight;
       if (!isRight && !isSkipped) lesson.queue.push({ ...item, isRepeat: true });
     }
-    this.figure.show(null);
+    this.draw();
     if (this.item) {
       this.render({ position: 0, missed: [] }, "");
       return app.live.isReady ? this.askFor() : this.interrupt();
@@ -115,6 +125,7 @@ export class Practice {
   advice({ position, advice }) {
     const { signs } = this.item;
     if (advice) return advice;
+    if (!this.target) return "There is no drawing of this sign. Make it from memory, or skip it.";
     const isDouble = signs[position - 1] === signs[position] && !this.app.model.moves;
     if (isDouble) return this.app.model.needs_holds ? "Relax your hand, then make it again." : "Slide or bounce your hand, to make it again.";
     return `Copy it as you would in a mirror${this.app.model.moves ? ", then lower your hands" : ""}.`;
@@ -124,7 +135,8 @@ export class Practice {
     const { parts, lesson, item } = this, signs = item?.signs ?? [];
     parts.exercise.hidden = false;
     parts.practiceForm.hidden = Boolean(item);
-    parts.drawing.hidden = parts.exerciseActions.hidden = !item;
+    parts.exerciseActions.hidden = !item;
+    parts.drawing.hidden = !item || this.target === null;
     parts.drawing.ariaLabel = `How to sign ${signs[position]}`;
     say(parts.target, signs[position] ?? "Done!");
     say(parts.advice, advice);

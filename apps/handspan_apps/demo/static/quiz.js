@@ -36,7 +36,7 @@ export class Quiz {
 
   showPace() {
     const { parts, app } = this, pace = parts.pace.valueAsNumber;
-    say(parts.paceText, app.model.moves ? `${Math.round((100 * pace) / NATURAL_PACE)}% of life` : `${pace} letters a second`);
+    say(parts.paceText, app.model.moves ? `${Math.round((100 * pace) / NATURAL_PACE)}% of full speed` : `${pace} letters a second`);
   }
 
   next() {
