@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
+from socket import SHUT_RDWR
 
 import av
 import cv2
@@ -156,11 +157,20 @@ def request_limits():
         uploads("2 files of 500 MB", 2, junk)
 
         as_json = {"headers": {"content-type": "application/json"}}
-        body = f'{{"aspect":1,"result":{{"unused":{_lists(most.MAX_LANDMARKS_MEGABYTES * megabyte)}}}}}'
-        _under_cap(server, "8 x 16 MB of landmarks", 8, lambda _: _posted(f"{api}/landmarks", content=body, **as_json))
+
+        def landmarks(what, unused):
+            body = f'{{"aspect":1,"result":{{"landmarks":[],"unused":{unused}}}}}'
+            _under_cap(server, what, 8, lambda _: _posted(f"{api}/landmarks", content=body, **as_json))
+
+        landmarks("8 x 16 MB of lists, as landmarks", _lists(most.MAX_LANDMARKS_MEGABYTES * megabyte))
+        objects = '{"ab":"cd"},' * (most.MAX_LANDMARKS_VALUES // 2 - 9)
+        landmarks("8 x the most values, as landmarks", f"[{objects}0]")
         call = json.dumps({"data": [None, "asl-letters", "x" * most.MAX_REQUEST_MEGABYTES * megabyte]})
         gradio = f"{server.url}/gradio_api/call/recognize"
         _under_cap(server, "16 requests of 40 MB", 16, lambda _: _posted(gradio, content=call, **as_json))
+        lists = _lists(most.MAX_REQUEST_MEGABYTES * megabyte)
+        urls = [gradio, f"{server.url}/handspan/taught"]
+        _under_cap(server, "4 x 40 MB of lists", 4, lambda i: _posted(urls[i % 2], content=lists, **as_json))
 
 
 def socket_limits():
@@ -169,6 +179,16 @@ def socket_limits():
     with _capped_server() as server:
         longest = most.MAX_MESSAGE_MEGABYTES * megabyte
         text = json.dumps({"type": "load", "value": "x" * (longest - 100)})
+
+        def leave_at_once(_):
+            for _ in range(100):
+                with connect(server.socket_url, compression=None, proxy=None) as socket:
+                    socket.send(text)
+                    sockets.reply(socket)
+                    socket.socket.shutdown(SHUT_RDWR)  # with no goodbye
+            return "left"
+
+        _under_cap(server, "400 sockets in turn, cut off after 3 MB", 4, leave_at_once)
         _all_send(server, "96 sockets, messages of 3 MB", most.MAX_VISITORS, [text] * 2)
         _all_send(server, "8 sockets, 3 MB of lists", 8, [_lists(longest)])
         _all_send(server, "32 sockets, messages of 15 MB", 32, ["x" * 15 * megabyte])

@@ -1,5 +1,7 @@
 """Checks that every request passes before any app sees it: who is asking, and how much they send."""
 
+import gc
+import itertools
 from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
@@ -21,6 +23,7 @@ _UNUSED = ("/gradio_api/file", "/gradio_api/proxy", "/gradio_api/stream/", "/gra
 _OWN_CONTENT_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; object-src 'none'"
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 _SMALL_BODY = 64_000  # bytes that any request may send, however much the others are sending
+_SOCKETS_A_COLLECTION = 32
 _BUSY = "Too many uploads are waiting; try again in a few minutes."
 
 
@@ -33,6 +36,7 @@ class _Uploads(Protocol):
 class _Allowance(NamedTuple):
     megabytes: int
     budget: Budget | None  # shared with other requests
+    is_parsed_at_once: bool = False  # with no memory set aside for that
 
 
 class Guard:
@@ -40,7 +44,7 @@ class Guard:
         self._app, self._access, self._uploads = app, access, uploads
         self._on_disk = Budget(limits.MAX_WAITING_UPLOAD_MEGABYTES * limits.MEGABYTE)
         self._in_memory = Budget(limits.REQUESTS_MEGABYTES * limits.MEGABYTE)
-        self._sockets = Budget(limits.MAX_SOCKETS)
+        self._sockets, self._closed_sockets = Budget(limits.MAX_SOCKETS), itertools.count(1)
         self._for_other_sites = CORSMiddleware(
             self._within_limits, access.allowed_origins, ["GET", "POST"], allow_private_network=True
         )
@@ -112,14 +116,16 @@ class Guard:
             allowance = self._allowance(scope["path"], scope["method"], Headers(scope=scope))
         except HTTPException as refusal:
             return await _refuse(refusal, scope, receive, send)
-        received = taken = 0
+        received = taken = values = 0
 
         # Counted as it arrives: a body need not state its length, and stating one must not be enough to hold room.
         async def receive_within_limits() -> Message:
-            nonlocal received, taken
+            nonlocal received, taken, values
             message = await receive()
-            received += (size := len(message.get("body", b"")))
+            received += (size := len(body := message.get("body", b"")))
             _check_size(received, allowance.megabytes)
+            if allowance.is_parsed_at_once and (values := values + limits.json_values(body)) > limits.MAX_JSON_VALUES:
+                raise HTTPException(413, f"That holds more than the limit of {limits.MAX_JSON_VALUES:,} values.")
             if allowance.budget and received > _SMALL_BODY:
                 if not allowance.budget.take(size):
                     allowance.budget.give_back(taken)  # at once, or the others would all be refused too
@@ -141,6 +147,9 @@ class Guard:
             return await self._app(scope, receive, send)
         finally:
             self._sockets.give_back(1)
+            # A socket that is cut off keeps its last message in a cycle, and Python collects by count, not by size.
+            if next(self._closed_sockets) % _SOCKETS_A_COLLECTION == 0:
+                gc.collect()
 
     def _allowance(self, path: str, method: str, headers: Headers) -> _Allowance:
         stated = int(headers.get("content-length", 0))
@@ -152,12 +161,13 @@ class Guard:
             return _Allowance(limits.MAX_DASHBOARD_UPLOAD_MEGABYTES, None)
         if is_upload or path.startswith(_UPLOADS[0]):
             allowance = _Allowance(limits.MAX_UPLOAD_MEGABYTES, self._on_disk)
+        elif path.startswith(_API):
+            allowance = _Allowance(limits.MAX_LANDMARKS_MEGABYTES, self._in_memory)
         else:
-            megabytes = limits.MAX_LANDMARKS_MEGABYTES if path.startswith(_API) else limits.MAX_REQUEST_MEGABYTES
-            allowance = _Allowance(megabytes, self._in_memory)
+            allowance = _Allowance(limits.MAX_REQUEST_MEGABYTES, self._in_memory, is_parsed_at_once=True)
         _check_size(stated, allowance.megabytes)
         # A call that has to wait in Gradio's queue stays in memory after its request has ended.
-        would_linger = stated > limits.MEGABYTE and allowance.budget is self._in_memory and not path.startswith(_API)
+        would_linger = stated > limits.MEGABYTE and allowance.is_parsed_at_once
         if (is_upload and not self._uploads.has_room()) or (would_linger and not self._uploads.has_free_reader()):
             raise HTTPException(503, _BUSY)
         return allowance

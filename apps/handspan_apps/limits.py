@@ -6,7 +6,9 @@ MEGABYTE = 2**20
 MAX_UPLOAD_MEGABYTES = 500
 MAX_DASHBOARD_UPLOAD_MEGABYTES = 2000
 MAX_LANDMARKS_MEGABYTES = 16
+MAX_LANDMARKS_VALUES = 2_500_000  # JSON values; a landmark is four, in 30 bytes or more
 MAX_REQUEST_MEGABYTES = 40  # any other request: mostly a visitor's taught signs, sent with an upload
+MAX_JSON_VALUES = 200_000  # in such a request, or a message on a socket; parsed, "[]," takes forty times its length
 MAX_VIDEO_MINUTES = 15
 MAX_VIDEO_FRAMES = MAX_VIDEO_MINUTES * 60 * 60
 
@@ -28,3 +30,8 @@ TAUGHT_MEGABYTES = 160  # of the signs that visitors have loaded over their sock
 MAX_VISITORS = 96
 MAX_CAMERAS = 32  # the visitors who send pictures, not landmarks
 MAX_SOCKETS = 160  # with the dashboard's, and those being turned away
+
+
+def json_values(content: bytes) -> int:
+    """The most that this much JSON can hold, found without parsing it."""
+    return sum(map(content.count, b",[{"))

@@ -43,7 +43,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
         503: "The server is busy; try again after Retry-After seconds.",
     }.items()
 }
-_PARSED_GROWTH = 30  # JSON may take this many times its length in memory
+_BYTES_A_VALUE = 200  # of JSON, while it is being parsed
 _LONGEST_VOCABULARY = limits.MEGABYTE
 _FIELDS = ("file", "model", "vocabulary")
 
@@ -111,7 +111,9 @@ def api_app(models: ModelCache, uploads: Uploads) -> FastAPI:
         body, query = await request.body(), dict(request.query_params)
 
         def read(check: Callable[[], None]) -> Reading:
-            with READING_MEMORY.reserved(_PARSED_GROWTH * len(body)):
+            if (values := limits.json_values(body)) > limits.MAX_LANDMARKS_VALUES:
+                raise TooLarge(f"That holds more than the limit of {limits.MAX_LANDMARKS_VALUES:,} values.")
+            with READING_MEMORY.reserved(2 * len(body) + _BYTES_A_VALUE * values):
                 return _read_landmarks(models, body, query, check)
 
         return _answer(None, await jobs.run(read, request))

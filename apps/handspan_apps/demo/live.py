@@ -68,7 +68,7 @@ class LiveServer:
         self.readers = ThreadPoolExecutor(core_count(), "live")
         # Not the readers' threads: loading a model must not hold up other visitors' frames.
         self.commands = ThreadPoolExecutor(_COMMANDS_AT_ONCE, "commands")
-        self.long_commands = ThreadPoolExecutor(1, "loading")  # parsing one may take forty times its length
+        self.long_commands = ThreadPoolExecutor(1, "loading")
         self.visitors, self.cameras = Budget(limits.MAX_VISITORS), Budget(limits.MAX_CAMERAS)
         self.taught = Budget(limits.TAUGHT_MEGABYTES * limits.MEGABYTE)
         self.streams: set[object] = set()  # the connections that have sent frames
@@ -192,6 +192,8 @@ class _Connection:
         # A command comes after the frames that were sent before it. Until it is done, the rest wait in the network.
         await self._is_idle.wait()
         try:
+            if limits.json_values(text.encode()) > limits.MAX_JSON_VALUES:
+                raise HandspanError(f"That holds more than the limit of {limits.MAX_JSON_VALUES:,} values.")
             self._charge(text)
             threads = self._server.long_commands if len(text) > _SMALL_COMMAND else self._server.commands
             messages = await _finished(threads, self._handler.command, text)
