@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -225,3 +226,54 @@ def page(checkout=None):
             for kilobits in (1000, 250):
                 with slow_link(server.port, kilobits) as port:
                     report(f"the live page at {kilobits} kbit/s", **_watched(chromium, port))
+
+
+# The page's own listeners come first, so by now the text has been written; it is seen at the next paint.
+_WATCH_LETTERS = """
+    shown = [];
+    let segments = [];
+    addEventListener("handspan:frame", ({ detail: { text } }) => {
+      if (!text) return;
+      const now = (segments = [...segments.filter(({ start }) => start < text.since), ...text.segments]);
+      requestAnimationFrame(() => shown.push([performance.now() / 1000, now]));
+    });
+"""
+_SAME_LETTER_SECONDS = 0.15  # by which revising a word may move a letter's start
+
+
+def _letter_delays(shown):
+    """From the camera's frame in which a letter starts, until it is on the page for good."""
+    delays = []
+    for final in shown[-1][1]:
+
+        def is_there(change, final=final):
+            starts = [segment["start"] for segment in change[1] if segment["label"] == final["label"]]
+            return any(abs(start - final["start"]) < _SAME_LETTER_SECONDS for start in starts)
+
+        *_, (since, _) = takewhile(is_there, reversed(shown))
+        delays.append(since - final["start"])
+    return delays
+
+
+def letters(seconds=25):
+    """A letter's delay on the page: `david.mp4` as it is, and at four times its speed, which is a fluent pace."""
+    frames = recordings.webcam_frames("david.mp4")
+    with tempfile.TemporaryDirectory() as folder, settled_server() as server:
+        for speed in (1, 4):
+            rest = [(frames[-1][0] / speed + later, frames[0][1]) for later in (0.03, 1.5)]  # so that each word ends
+            quickened = [(time / speed, pixels) for time, pixels in frames]
+            camera = recordings.as_camera(Path(folder, f"{speed}.mjpeg"), quickened + rest)
+            with serving.browser(camera) as chromium:
+                demo = serving.open_demo(chromium, server.url)
+                demo.evaluate(f"() => {{ {_WATCH_LETTERS} }}")
+                serving.part(demo, "start").click()
+                demo.wait_for_timeout(1000 * float(seconds))
+                delays = 1000 * np.array(_letter_delays(demo.evaluate("shown")))
+                report(
+                    f"a letter's delay at {speed}x",
+                    letters=len(delays),
+                    median_ms=np.median(delays),
+                    ninth_decile_ms=np.quantile(delays, 0.9),
+                    longest_ms=delays.max(),
+                    text=serving.part(demo, "text").inner_text(),
+                )
