@@ -1,5 +1,6 @@
 """What another program gets from one server: over HTTP, on the socket, and through the examples."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -17,11 +18,12 @@ from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
 
 from handspan_apps import cli, limits
 from handspan_apps.api import schemas
-from tests.support import serving, sockets
+from tests.support import film, serving, sockets
 from tests.support.made import COMMAND, hand
 from tests.support.recordings import ROOT
 from tests.support.sockets import answer_to, as_mediapipe, landmarks_message, open_model, picture_message
@@ -147,6 +149,7 @@ def test_each_mistake_gets_its_status_and_a_sentence(server, api, tmp_path):
         (with_landmarks([0, 1], model="asl-words"), 422, "Frame 0: This model needs the shoulders"),
         (with_landmarks([0, 0.1, 0.1]), 422, "Frame 2: its time must be later"),
         (with_landmarks([1000, 1033, 1066]), 422, "milliseconds"),
+        (api.post("/recognize/landmarks", content=b"[]," * limits.MAX_LANDMARKS_VALUES), 413, "2,500,000 values"),
         (with_landmarks([0, 1, 2, 1000]), 413, "15 minutes"),
     ):
         assert (response.status_code, words_of_it in response.json()["error"]) == (status, True), response.text
@@ -172,7 +175,7 @@ def test_only_the_allowed_site_may_call_and_only_the_api(server, api, own_site):
 
 def test_video_goes_on_after_a_gap_a_bad_frame_or_a_flood(socket):
     key, *rest = sockets.vp8([BLACK + shade for shade in range(100)])
-    clock = iter(range(1000))
+    clock = itertools.count()
 
     def sent(content):
         return answer_to(socket, picture_message(next(clock) / 30, content))
@@ -185,12 +188,13 @@ def test_video_goes_on_after_a_gap_a_bad_frame_or_a_flood(socket):
     assert "cut short" in sent(sockets.jpeg(BLACK)[:200])["message"]
     for stamp in (0, float("nan"), float("inf")):
         assert "later than the last" in answer_to(socket, picture_message(stamp, sockets.jpeg(BLACK)))["reason"]
-    for frame in (key, *rest):
-        socket.send(picture_message(next(clock) / 30, frame))
+    # In one write, so that they come faster than they can be read, however slow this test is.
+    flood = (Frame(Opcode.BINARY, picture_message(next(clock) / 30, frame)) for frame in (key, *rest))
+    socket.socket.sendall(b"".join(frame.serialize(mask=True) for frame in flood))
     replies = [sockets.reply(socket) for _ in range(100)]
     assert {reply["type"] for reply in replies} == {"frame", "dropped"}
     assert not any("message" in reply for reply in replies)
-    serving.wait_until(lambda: sent(key)["type"] == "frame", 5)
+    serving.wait_until(lambda: sent(key)["type"] == "frame")
     socket.send(bytes(limits.MAX_FRAME_BYTES + 1))
     with pytest.raises(ConnectionClosed, match="under 1,000,000 bytes"):
         sockets.reply(socket)
@@ -204,6 +208,8 @@ def test_bad_landmarks_cost_one_frame(socket):
     assert any("milliseconds" in reply.get("message", "") for reply in replies)
     socket.send("nonsense")
     assert sockets.reply(socket)["type"] == "error"
+    socket.send("[]," * limits.MAX_JSON_VALUES)
+    assert "200,000 values" in sockets.reply(socket)["message"]
     # The server hangs up while the rest is still being sent, and its reason may be lost in that.
     with pytest.raises(ConnectionClosed, match=r"1009|no close frame"):
         socket.send("x" * (limits.MAX_MESSAGE_MEGABYTES * limits.MEGABYTE + 1))
@@ -228,16 +234,16 @@ def test_a_full_server_says_so_and_has_room_again_afterwards(server):
         (limits.MAX_VISITORS, "visitors", '{"type": "ping"}', "pong"),
     ):
         expected = [usual] * most + [(1013, f"The server is full, with {most} {what}.")]
-        serving.wait_until(lambda: answers(most + 1, message) == expected, 20)  # noqa: B023
+        serving.wait_until(lambda: answers(most + 1, message) == expected)  # noqa: B023
 
 
 def test_the_webcam_script_writes_david(real, server, tmp_path):
-    video = real.write_video(tmp_path / "david.mp4", real.webcam_frames("david.mp4")[::2])
+    video = real.write_video(tmp_path / "david.mp4", real.webcam_frames("david.mp4")[::3])
     command = [sys.executable, ROOT / "examples" / "webcam.py", video, server.socket_url]
     assert subprocess.check_output(command, text=True).splitlines()[-1] == "DAVID"
 
 
-def test_the_example_page_reads_a_file_and_the_camera(real, server, own_site, david_camera, tmp_path):
+def test_the_example_page_reads_a_file_and_the_camera(real, server, own_site, chromium, tmp_path):
     source = (ROOT / "examples" / "page.html").read_text("utf-8").replace("http://localhost:7860", server.url)
     (page_file := tmp_path / "index.html").write_text(source, "utf-8")
     files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
@@ -245,11 +251,11 @@ def test_the_example_page_reads_a_file_and_the_camera(real, server, own_site, da
         site = running.enter_context(ThreadingHTTPServer(("127.0.0.1", urlsplit(own_site).port), files))
         threading.Thread(target=site.serve_forever, daemon=True).start()
         running.callback(site.shutdown)
-        b = running.enter_context(serving.browser(david_camera))
+        b = running.enter_context(serving.browser(film.still_camera(tmp_path)))
         page = serving.open_page(b, own_site)
         page.locator("#file").set_input_files(page_file)
         expect(page.locator("#text")).to_contain_text("not a picture or a video")
         page.locator("#file").set_input_files(real.photos("rahman", "W")[0])
         expect(page.locator("#text")).to_have_text("W")
         page.locator("#start").click()
-        expect(page.locator("#text")).to_contain_text("A")
+        expect(page.locator("#text")).to_contain_text("V")

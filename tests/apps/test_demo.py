@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
@@ -8,28 +9,42 @@ from playwright.sync_api import expect
 from handspan.datasets.examples import Example, examples_to_json
 from handspan.models.catalog import find_model
 from handspan.models.references import stored_references
-from tests.support import serving
+from tests.support import film, serving
 from tests.support.accessibility import violations
 from tests.support.made import hand
-from tests.support.serving import browser, open_demo, part, upload
+from tests.support.serving import browser, part, upload
 from tests.support.signer import away, held, letters, open_signing, perform, signed
 
 PHONE = {"viewport": {"width": 390, "height": 720}, "color_scheme": "dark"}
 WORDS = stored_references(find_model("asl-words"))
 
 
+@pytest.fixture(scope="module")
+def running(chromium):
+    with browser() as launched:
+        yield launched
+
+
 @pytest.fixture
-def visit(server, chromium):
-    with browser() as running:
-        errors = []
+def visit(server, running):
+    errors = []
 
-        def opened(query="", **context):
-            page = open_signing(running, f"{server.url}/{query}", reduced_motion="reduce", **context)
-            page.on("pageerror", lambda error: errors.append(error))
-            return page
+    def opened(query="", **options):
+        page = open_signing(running, f"{server.url}/{query}", reduced_motion="reduce", **options)
+        page.on("pageerror", lambda error: errors.append(error))
+        return page
 
-        yield opened
-        assert errors == []
+    yield opened
+    for context in running.contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture(scope="module")
+def start_again(server):
+    """In the same place, so that the other tests need not know."""
+    with ExitStack() as later:
+        yield lambda: later.enter_context(serving.server(server.home, server.port))
 
 
 def tab(page, name):
@@ -92,8 +107,10 @@ def test_spelled_text_can_be_edited_and_is_never_lost(visit):
     page.goto(page.url.split("?")[0])
     expect(text).to_have_text(written)
     expect(part(page, "model")).to_have_value("mlp-batchnorm-one")
+    keep_first_caption = "b => new MutationObserver(() => (b.said ??= b.innerText)).observe(b, { childList: true })"
+    part(page, "copy").evaluate(keep_first_caption)  # which it has only for a moment
     part(page, "copy").click()
-    expect(part(page, "copy")).to_have_text("Copied")
+    page.wait_for_function("document.querySelector('[data-part=copy]').said === 'Copied'", polling=50)
     assert page.evaluate("navigator.clipboard.readText()") == written
     assert downloaded(page, "save-text").read_text() == f"{written}\n"
 
@@ -129,7 +146,7 @@ def test_taught_signs_are_read_shown_and_kept_for_their_teacher_alone(visit, ser
     part(page, "start").click()
     perform(page, letters("V"), away())
     expect(part(page, "text")).to_have_text("V")
-    part(page, "undo").click()
+    page.keyboard.press("Control+z")  # which works however long ago the offer was made
     perform(page, away(0.4), letters("V"))
     expect(part(page, "text")).to_have_text(f"V {name}")
     tab(page, "Signs")
@@ -237,52 +254,73 @@ def test_words_are_looked_up_browsed_read_and_practised(visit):
     expect(part(page, "error")).to_have_text("This model has no sign for “abook”.")
     perform(page, signed(WORDS["mother"][0], shift=(0, 0.9)))
     expect(part(page, "advice")).to_contain_text("Check the place: make it higher.")
+    expect(part(page, "attempt")).to_be_visible()
     assert violations(page) == []
-    perform(page, signed(WORDS["mother"][0]), signed(WORDS["mother"][0]))
+    perform(page, signed(WORDS["mother"][0]))
+    expect(part(page, "attempt")).to_be_hidden()
+    perform(page, signed(WORDS["mother"][0]))
     expect(part(page, "target")).to_have_text("Done!")
 
 
-def test_it_says_what_is_wrong_with_a_camera_a_link_or_a_file(server, chromium, tmp_path):
+def test_it_says_what_is_wrong_with_a_camera_a_link_or_a_file(visit, server, tmp_path):
     (tmp_path / "<b>notes.txt").write_text("hello")
-    with browser() as running:
-        page = open_demo(running, f"{server.url}/?model=<b>nothing")
-        expect(part(page, "error")).to_contain_text("no model called “<b>nothing”")
-        part(page, "start").click()
-        expect(part(page, "cover-text")).to_contain_text("No camera was found")
-        page.evaluate("void (navigator.mediaDevices.getUserMedia = () => Promise.reject({name: 'NotAllowedError'}))")
-        part(page, "start").click()
-        expect(part(page, "cover-text")).to_contain_text("camera is blocked")
-        result = upload(page, tmp_path / "<b>notes.txt")
-        expect(result).to_contain_text("not a picture or a video")
-        expect(result.get_by_role("heading")).to_have_text("<b>notes.txt")
-        assert violations(page) == []
+    page = visit("?model=<b>nothing", camera="")
+    expect(part(page, "error")).to_contain_text("no model called “<b>nothing”")
+    part(page, "start").click()
+    expect(part(page, "cover-text")).to_contain_text("No camera was found")
+    page.evaluate("void (navigator.mediaDevices.getUserMedia = () => Promise.reject({name: 'NotAllowedError'}))")
+    part(page, "start").click()
+    expect(part(page, "cover-text")).to_contain_text("camera is blocked")
+    result = upload(page, tmp_path / "<b>notes.txt")
+    expect(result).to_contain_text("not a picture or a video")
+    expect(result.get_by_role("heading")).to_have_text("<b>notes.txt")
+    assert violations(page) == []
     assert server.uploads == []
 
+    # Six seconds on a clock of its own: the camera's rate, every how many frames are read, and what each costs.
+    notice_for = """async ([fps, every, server_ms, trip]) => {
+        const pacing = new (await import("/handspan/static/pacing.js")).Pacing(0);
+        for (let frame = 0, now = 0; now < 6000; now = (1000 * ++frame) / fps) {
+            pacing.offered(now);
+            if (frame % every) continue;
+            pacing.sent(now);
+            pacing.answered({ type: "frame", server_ms }, now + server_ms + trip);
+        }
+        return pacing.notice.split(":")[0];
+    }"""
+    cases = ([30, 1, 5, 5], [10, 1, 5, 5], [30, 3, 90, 5], [30, 3, 5, 300])
+    assert [page.evaluate(notice_for, case) for case in cases] == ["", "Slow camera", "Busy server", "Slow connection"]
 
-def test_real_video_is_read_live_across_a_restart_and_from_files(real, david_camera, tmp_path):
-    with browser(david_camera) as running:
-        with serving.server(tmp_path) as first:
-            page = open_demo(running, first.url)
-            part(page, "start").click()
-            # The camera plays in a loop, and a slow machine may miss the start of the first round.
-            expect(part(page, "text")).to_contain_text("AVID")
-            first.process.kill()
-            expect(part(page, "status")).to_contain_text("Reconnecting")
-        before = part(page, "text").inner_text()
-        with serving.server(tmp_path, first.port) as second:
-            expect(part(page, "text")).to_have_text(re.compile(f"^{before} ."))
-            part(page, "stop").click()
-            result = upload(page, real.photos("rahman", "W")[0])
-            expect(result.locator(".hs-result")).to_have_text("W")
-            expect(result.locator(".hs-photo svg path")).to_have_count(6)
-            expect(upload(page, real.VIDEOS / "david.mp4").locator(".hs-timeline bdi")).to_have_text(list("DAVID"))
-            assert violations(page) == []
-            with page.expect_download() as download:
-                page.get_by_text("Download SRT").click()
-            assert download.value.path().read_text().endswith("\nDAVID\n")
-            tab(page, "Look up")
-            word, video = real.clips_of_signer("11", 6)[1]
-            part(page, "look-up-file").set_input_files(video)
-            expect(part(page, "matches")).to_contain_text(word)
-            assert violations(page) == []
-            assert second.uploads == []
+
+def test_real_video_is_read_live_across_a_restart_and_from_files(real, visit, server, start_again):
+    page = visit(camera=film.CAMERA, **PHONE)
+    part(page, "start").click()
+    film.play(page, film.david())
+    expect(part(page, "text")).to_have_text("DAVID")
+    assert "Traceback" not in server.log
+    server.process.kill()
+    expect(part(page, "status")).to_contain_text("Reconnecting")
+    start_again()
+    film.play(page, film.david()[:30])
+    expect(part(page, "text")).to_have_text(re.compile("^DAVID ."))
+
+    part(page, "stop").click()
+    part(page, "start").click()
+    film.play(page, film.reel(pixels // 4 for pixels in film.opening_of("dim.mp4", 1.2)))
+    expect(part(page, "status")).to_have_text("It is too dark to see a hand. Add light in front of you.")
+    part(page, "stop").click()
+
+    result = upload(page, real.photos("rahman", "W")[0])
+    expect(result.locator(".hs-result")).to_have_text("W")
+    expect(result.locator(".hs-photo svg path")).to_have_count(6)
+    expect(upload(page, real.VIDEOS / "david.mp4").locator(".hs-timeline bdi")).to_have_text(list("DAVID"))
+    assert violations(page) == []
+    with page.expect_download() as download:
+        page.get_by_text("Download SRT").click()
+    assert download.value.path().read_text().endswith("\nDAVID\n")
+    tab(page, "Look up")
+    word, video = real.clips_of_signer("11", 6)[1]
+    part(page, "look-up-file").set_input_files(video)
+    expect(part(page, "matches")).to_contain_text(word)
+    assert violations(page) == []
+    assert server.uploads == []

@@ -1,5 +1,6 @@
-"""Reaching the server from elsewhere: through nginx, and over HTTPS from another browser."""
+"""A server that others can reach: what it keeps from them, through nginx, and over HTTPS from another browser."""
 
+import json
 import re
 import shutil
 import socket
@@ -15,7 +16,6 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
 from websockets.sync.client import connect
 
 from handspan import HandspanError
@@ -23,12 +23,10 @@ from handspan_apps import addresses, qr
 from handspan_apps.access import Access
 from handspan_apps.certificates import certificate_for
 from tests.conftest import _require
-from tests.support import firefox, serving, sockets
-from tests.support.made import COMMAND
+from tests.support import film, firefox, serving, sockets
+from tests.support.made import COMMAND, run, small_dataset
 from tests.support.recordings import ROOT
 from tests.support.serving import part, wait_until
-
-_COUNT_FRAMES = "window.framesRead = 0; addEventListener('handspan:frame', () => window.framesRead++)"
 
 
 @contextmanager
@@ -52,33 +50,99 @@ def _nginx():
     return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 
 
-def test_behind_nginx(real, david_camera, tmp_path):
-    _require(_nginx(), "needs nginx")
-    inner, outer = serving.free_port(), serving.free_port()
-    url = f"http://localhost:{outer}"
-    command = [*COMMAND, "serve", "--port", str(inner), "--public-url", f"{url}/"]
-    documented = re.search(r"```nginx\n(.*?)```", (ROOT / "docs" / "hosting.md").read_text("utf-8"), re.S)[1]
-    with (
-        serving.server(tmp_path, inner, command, HANDSPAN_TOKEN="sesame") as server,
-        serving.browser(david_camera) as b,
+@pytest.fixture(scope="module")
+def public(tmp_path_factory):
+    """On loopback, but told of a proxy's port. With it come a run that is its owner's alone, and that port."""
+    home, inner, outer = tmp_path_factory.mktemp("public"), serving.free_port(), serving.free_port()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HANDSPAN_HOME", str(home))
+        private = run("mlp-base", small_dataset("private-data"), epochs=1)
+    command = [*COMMAND, "serve", "--port", str(inner), "--public-url", f"http://localhost:{outer}/"]
+    with serving.server(home, inner, command, HANDSPAN_TOKEN="open sesame") as running:
+        yield running, private, outer
+    # Gradio logs its refusal of a path as a traceback, and there must be no other.
+    assert running.log.count("Traceback") == running.log.count("\ngradio.exceptions.InvalidPathError"), running.log
+
+
+def call(server, name, *data):
+    _, body = server.request(
+        f"/gradio_api/call/{name}", json.dumps({"data": data}).encode(), Content_Type="application/json"
+    )
+    return server.request(f"/gradio_api/call/{name}/{json.loads(body)['event_id']}")[1]
+
+
+def test_in_public_a_proxy_may_spell_the_host_its_own_way(public):
+    server, origin = public[0], "https://signs.example"
+    for headers, status in (
+        ({"Host": "signs.example"}, 200),
+        ({"Host": "Signs.example:443"}, 200),
+        ({"X_Forwarded_Host": "signs.example, inner.example"}, 200),
+        ({"Host": "signs.example:8443"}, 403),
+        ({"X_Forwarded_Host": "signs.example.org"}, 403),
     ):
+        assert server.request("/api/models/asl-letters", Origin=origin, **headers)[0] == status
+
+
+def test_the_upload_api_takes_no_path_or_address(public):
+    server = public[0]
+    (server.home / "secret.txt").write_text("private words")
+    for path in (server.home / "secret.txt", f"{server.url}/handspan/static/icon.svg"):
+        answer = call(server, "recognize", {"path": str(path), "meta": {"_type": "gradio.FileData"}}, "asl-letters", "")
+        assert "event: error" in answer
+    assert "fetches no addresses" in answer
+    assert (server.home / "secret.txt").exists()
+    assert server.request(f"/gradio_api/file={server.home}/secret.txt")[0] == 404
+
+
+def test_in_public_the_owners_runs_are_not_offered_by_any_route(public):
+    server, private, _ = public
+    for path in ("/handspan/models", "/api/models"):
+        listed = server.request(path)[1]
+        assert ("asl-letters" in listed, private.name in listed) == (True, False)
+    assert server.request(f"/api/models/{private.name}")[0] == 404
+    with connect(server.socket_url, proxy=None) as socket:
+        for name in (private.name, str(private.folder), f"../runs/{private.name}"):
+            assert "not on offer" in sockets.open_model(socket, name)["message"]
+        assert sockets.open_model(socket)["type"] == "opened"
+        socket.send('{"type": "save", "value": "mine"}')
+        assert "public server" in sockets.reply(socket, "error", "saved")["message"]
+    assert server.request("/dashboard/_stcore/upload_file/session/file", b"x", "PUT")[0] == 403
+    assert "sesame" not in server.log
+
+
+def test_behind_nginx_a_visitor_signs_and_only_the_token_opens_the_dashboard(real, chromium, public, tmp_path):
+    _require(_nginx(), "needs nginx")
+    server, private, outer = public
+    url = f"http://localhost:{outer}"
+    documented = re.search(r"```nginx\n(.*?)```", (ROOT / "docs" / "hosting.md").read_text("utf-8"), re.S)[1]
+    with serving.browser(film.still_camera(tmp_path)) as running:
         with nginx(tmp_path, outer, f"location / {{ proxy_pass {server.url}; }}"):
-            page = serving.open_demo(b, url)
+            page = serving.open_demo(running, url, reduced_motion="reduce")
             expect(part(page, "cover")).to_contain_text(f"sent to localhost:{outer}")
             part(page, "start").click()
             expect(part(page, "status")).to_contain_text("does not let WebSockets through")
             part(page, "stop").click()
             expect(serving.upload(page, real.photos("rahman", "W")[0]).locator(".hs-result")).to_have_text("W")
-        with nginx(tmp_path, outer, documented.replace("7860", str(inner))):
+        with nginx(tmp_path, outer, documented.replace("7860", str(server.port))):
             page.get_by_role("tab", name="Read").click()
-            page.evaluate(f"() => {{ {_COUNT_FRAMES} }}")
             part(page, "start").click()
-            page.wait_for_function("framesRead > 5")
-            page.goto(f"{url}/dashboard/train")
-            expect(page.get_by_role("heading", name="Unlock")).to_be_visible()  # nobody is the owner just by arriving
+            expect(part(page, "text")).to_contain_text("V")
             proxy = serving.Server(server.process, outer, tmp_path)
             assert proxy.request("/config", Origin="https://other.example")[0] == 403
-    assert "Traceback" not in server.log
+
+            page.goto(f"{url}/dashboard/inspect?run={private.name}")
+            expect(page.get_by_text("There is no run called")).to_be_visible()
+            page.get_by_role("button", name="Choose another").click()
+            expect(page.get_by_text("These results have no weights")).to_be_visible()
+            assert "private-data" not in page.content()
+            page.get_by_role("link", name="Data").click()
+            for token, expected in (("guess", "That is not the token"), ("open sesame", "Samples: 1,7")):
+                page.get_by_label("Owner's token", exact=True).fill(token)
+                page.get_by_role("button", name="Unlock").click()
+                expect(page.get_by_text(expected)).to_be_visible()
+                serving.settle(page)
+            stranger = serving.open_page(running, f"{url}/dashboard/train")
+            expect(stranger.get_by_role("heading", name="Unlock")).to_be_visible()
 
 
 def scanned(picture):
@@ -93,7 +157,6 @@ def test_firefox_writes_david_over_https(real, tmp_path):
         f"https://127.0.0.1:{port}",
         [*COMMAND, "serve", "--https", "--host", "127.0.0.1", "--port", str(port)],
     )
-    camera = real.write_video(tmp_path / "david.webm", real.webcam_frames("david.mp4")[::2], "libvpx")
     # Told that it is a Space, it behaves as on a network, and still listens only here.
     with serving.server(tmp_path, port, command, SPACE_ID="owner/space") as server, firefox.firefox() as driver:
         rows = [line for line in server.log.splitlines() if "█" in line]
@@ -113,23 +176,21 @@ def test_firefox_writes_david_over_https(real, tmp_path):
             return driver.find_element(By.CSS_SELECTOR, f".hs-live[data-ready] [data-part={name}]")
 
         assert f"sent to 127.0.0.1:{port}" in find("cover").text
-        firefox.use_as_camera(driver, camera)
-        driver.execute_script(
-            "const send = WebSocket.prototype.send; window.sizes = [];"
-            "WebSocket.prototype.send = function (data) { sizes.push(data.length); send.call(this, data); }"
-        )
+        # Firefox's own fake camera shows only colours.
+        driver.execute_script(f"{film.CAMERA} film.add(arguments[0])", film.david())
         find("start").click()
-        WebDriverWait(driver, serving.PATIENCE).until(lambda _: "DAVID" in find("text").text)
-        assert np.median(driver.execute_script("return sizes")) < 8000  # video; a JPEG is 26,000 bytes
+        wait_until(lambda: driver.execute_script(f"return {film.IS_OVER}"), 2 * serving.PATIENCE)
+        assert find("text").text.strip() == "DAVID"
+        assert driver.execute_script("return film.asVideo === film.sent")
         find("stop").click()
 
         # As a Firefox before 130 would.
         driver.refresh()
         driver.execute_script("delete window.VideoEncoder; delete HTMLVideoElement.prototype.requestVideoFrameCallback")
-        firefox.use_as_camera(driver, camera)
-        driver.execute_script(_COUNT_FRAMES)
+        driver.execute_script(f"{film.CAMERA} film.add(arguments[0])", film.david()[:10])
+        driver.execute_script("window.framesRead = 0; addEventListener('handspan:frame', () => window.framesRead++)")
         find("start").click()
-        wait_until(lambda: driver.execute_script("return framesRead > 5"))
+        wait_until(lambda: driver.execute_script("return framesRead > 5 && !film.asVideo"))
 
 
 def test_a_certificate_is_kept_until_the_address_changes():

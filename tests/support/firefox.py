@@ -1,6 +1,5 @@
-"""Firefox through geckodriver, with a video for its camera. Playwright drives only its own build of Firefox."""
+"""Firefox through geckodriver. Playwright drives only its own build of Firefox."""
 
-import base64
 import os
 import shutil
 from contextlib import contextmanager
@@ -34,20 +33,6 @@ _QUIET = {
     "toolkit.telemetry.enabled": False,
     "toolkit.telemetry.unified": False,
 }
-# Firefox's own fake camera shows only colours.
-_CAMERA = """
-const [encoded] = arguments;
-navigator.mediaDevices.getUserMedia = async () => {
-  const file = new Blob([Uint8Array.from(atob(encoded), (c) => c.charCodeAt(0))], { type: "video/webm" });
-  const film = Object.assign(document.createElement("video"), { muted: true, loop: true });
-  film.src = URL.createObjectURL(file);
-  await film.play();
-  const canvas = Object.assign(document.createElement("canvas"), { width: film.videoWidth, height: film.videoHeight });
-  const context = canvas.getContext("2d");
-  setInterval(() => context.drawImage(film, 0, 0), 1000 / 15);
-  return canvas.captureStream();
-};
-"""
 
 
 def programs():
@@ -72,7 +57,3 @@ def firefox():
     with webdriver.Firefox(options, webdriver.FirefoxService(driver_path, env=environment)) as driver:
         driver.set_window_size(1280, 900)
         yield driver
-
-
-def use_as_camera(driver, webm):
-    driver.execute_script(_CAMERA, base64.b64encode(webm.read_bytes()).decode())

@@ -14,36 +14,40 @@ from tests.support.sockets import ASPECT, as_mediapipe
 
 FPS = 10
 _SCRIPT = """
-const signer = (window.signer = { queue: [], time: 0, waiting: 0 });
+const signer = (window.signer = { queue: [], time: 0, isOut: false });
 navigator.mediaDevices.getUserMedia = async () => {
   const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 24 });
-  setInterval(() => canvas.getContext("2d").fillRect(0, 0, 32, 24), 25);
-  return canvas.captureStream();
+  const stream = canvas.captureStream(), pen = canvas.getContext("2d");
+  const timer = setInterval(() => pen.fillRect(0, 0, 32, 24), 50);
+  document.addEventListener("playing", () => clearInterval(timer), { capture: true, once: true });
+  return stream;
 };
-const { send } = WebSocket.prototype;
+// The page is told of a frame whenever the last has been read, and sends it at once, as a JPEG.
+delete window.VideoEncoder;
+HTMLVideoElement.prototype.requestVideoFrameCallback = (callback) => void (signer.onFrame = callback);
+HTMLVideoElement.prototype.cancelVideoFrameCallback = () => void (signer.onFrame = null);
 // When it has nothing more to sign, time stands still.
-setInterval(() => {
-  if (!signer.waiting || signer.isOut || !signer.queue.length || signer.socket.readyState !== WebSocket.OPEN) return;
-  Object.assign(signer, { isOut: true, waiting: signer.waiting - 1, time: signer.time + 1 / FPS });
-  const frame = { type: "landmarks", time: signer.time, aspect: ASPECT, result: signer.queue.shift() };
-  send.call(signer.socket, JSON.stringify(frame));
-}, 10);
-// Or the page would take that for a lost connection.
-setInterval(() => signer.socket?.readyState === WebSocket.OPEN && send.call(signer.socket, '{"type":"ping"}'), 2000);
+const next = () => signer.queue.length && !signer.isOut && signer.onFrame?.();
+setInterval(next, 50);
+const { send } = WebSocket.prototype;
 WebSocket.prototype.send = function (data) {
-  if (typeof data === "string" || !this.url.endsWith("/handspan/live")) return send.call(this, data);
   if (signer.socket !== this) {
-    Object.assign(signer, { socket: this, waiting: 0, isOut: false });
-    this.addEventListener("message", ({ data }) => /^{"type":"(frame|dropped)"/.test(data) && (signer.isOut = false));
+    Object.assign(signer, { socket: this, isOut: false });
+    this.addEventListener("message", ({ data }) => {
+      if (/^{"type":"(frame|dropped)"/.test(data)) (signer.isOut = false), next();
+    });
   }
-  signer.waiting++;
+  if (typeof data === "string") return send.call(this, data);
+  Object.assign(signer, { isOut: true, time: signer.time + 1 / FPS });
+  const frame = { type: "landmarks", time: signer.time, aspect: ASPECT, result: signer.queue.shift() };
+  send.call(this, JSON.stringify(frame));
 };
 """.replace("FPS", str(FPS)).replace("ASPECT", str(ASPECT))
 
 
-def open_signing(chromium, url, **context):
+def open_signing(chromium, url, camera=_SCRIPT, **context):
     page = open_page(chromium, "about:blank", **context)
-    page.add_init_script(_SCRIPT)
+    page.add_init_script(camera)
     page.goto(url)
     page.wait_for_selector(".hs-live[data-ready]")
     return page

@@ -1,0 +1,79 @@
+"""Real pictures as the demo page's camera, in any browser.
+
+The next is shown only when the last has been read, and they are stamped by a clock of their own. So a slow machine
+reads the pictures that a fast one does, and a fast one need not wait for them.
+"""
+
+import base64
+from functools import cache
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from handspan.media import read_video
+from tests.support import recordings
+from tests.support.sockets import jpeg
+
+FPS = 10
+CAMERA = """
+const film = (window.film = { queue: [], time: 0, out: 0, sent: 0, asVideo: 0 });
+const canvas = Object.assign(document.createElement("canvas"), { width: 640, height: 480 });
+const pen = canvas.getContext("2d", { alpha: false, willReadFrequently: true });
+film.show = async () => {
+  clearTimeout(film.timer);
+  film.timer = setTimeout(film.show, 1000); // again, in case the page had no use for it
+  if (film.out || !film.queue.length) return;
+  const bytes = Uint8Array.from(atob(film.queue[0]), (character) => character.charCodeAt(0));
+  pen.drawImage(await createImageBitmap(new Blob([bytes])), 0, 0, canvas.width, canvas.height);
+};
+film.add = (pictures) => (film.queue.push(...pictures), void film.show());
+navigator.mediaDevices.getUserMedia = async () => (setTimeout(film.show), canvas.captureStream());
+const { send } = WebSocket.prototype;
+WebSocket.prototype.send = function (data) {
+  if (film.socket !== this) {
+    Object.assign(film, { socket: this, out: 0 });
+    this.addEventListener("message", ({ data }) => {
+      const { type } = JSON.parse(data), isAnswer = type === "frame" || type === "dropped";
+      film.out -= isAnswer;
+      if (isAnswer || type === "opened") film.show();
+    });
+  }
+  if (typeof data !== "string") {
+    film.queue.shift();
+    film.out++, film.sent++;
+    film.asVideo += new TextDecoder().decode(data.subarray(8, 12)) === "VP80";
+    new DataView(data.buffer).setFloat64(0, (film.time += 1 / FPS), true);
+  }
+  send.call(this, data);
+};
+""".replace("FPS", str(FPS))
+IS_OVER = "!film.queue.length && !film.out"
+
+
+def reel(pictures):
+    return [base64.b64encode(jpeg(pixels)).decode() for pixels in pictures]
+
+
+@cache
+def david():
+    return reel(pixels for _, pixels in recordings.webcam_frames("david.mp4")[:: 30 // FPS])
+
+
+def opening_of(fault, seconds):
+    frames = islice(read_video(recordings.DATA / "faults" / fault, 640), 0, round(30 * seconds), 30 // FPS)
+    return [pixels for _, pixels in frames]
+
+
+def play(page, pictures):
+    """In Chromium. Returns when every picture has been answered."""
+    page.evaluate("pictures => film.add(pictures)", pictures)
+    page.wait_for_function(IS_OVER, polling=100)
+
+
+def still_camera(folder):
+    """A held V, as a file for Chromium's own fake camera. At five frames a second it costs little to leave on."""
+    _, pixels = next(frame for frame in read_video(recordings.VIDEOS / "held-v.mp4", 854) if frame[0] > 2)
+    planes = cv2.cvtColor(np.ascontiguousarray(pixels[:, 107:747]), cv2.COLOR_RGB2YUV_I420)
+    (file := folder / "v.y4m").write_bytes(b"YUV4MPEG2 W640 H480 F5:1 Ip A1:1 C420jpeg\nFRAME\n" + planes.tobytes())
+    return file
