@@ -21,6 +21,7 @@ from handspan.errors import HandspanError, TooLarge
 from handspan.models.catalog import taught_examples
 from handspan.models.config import read_config
 from handspan.recognition.results import Reading
+from handspan.validation import first_mistake
 from handspan_apps import limits
 from handspan_apps.api import schemas
 from handspan_apps.api.choices import chosen_recognizer
@@ -28,7 +29,6 @@ from handspan_apps.budgets import Budget, Busy
 from handspan_apps.demo.frames import NOT_SECONDS, SLOWEST_STEP
 from handspan_apps.demo.model_cache import ModelCache, NotOffered
 from handspan_apps.demo.uploads import READING_MEMORY, Uploads, check_length, read_upload
-from handspan_apps.mistakes import first_mistake
 
 _STATUSES = {NotOffered: 404, TooLarge: 413, Busy: 503}
 _UNUSABLE = 422

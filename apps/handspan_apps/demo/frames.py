@@ -15,8 +15,8 @@ from handspan.errors import HandspanError
 from handspan.landmarks import Points, from_mediapipe
 from handspan.media import Pixels, read_picture
 from handspan.media.pictures import MAX_SIDE
+from handspan.validation import first_mistake
 from handspan_apps import limits
-from handspan_apps.mistakes import first_mistake
 
 STAMP = struct.Struct("<d")  # before each picture: when it was taken, in seconds
 VP8 = b"VP80"  # between the stamp and a frame of video

@@ -17,13 +17,12 @@ from handspan.labels import MAX_LABEL_LENGTH
 from handspan.learning.lessons import MAX_WORD_SIGNS, reading_lesson, signing_lesson
 from handspan.learning.signs import Signs
 from handspan.recognition.classifier import MAX_TAUGHT_EXAMPLES
-from handspan.validation import Schema
+from handspan.validation import Schema, first_mistake
 from handspan_apps import limits
 from handspan_apps.demo.cards import card, own_card, sign_figure
 from handspan_apps.demo.messages import Choice, Label, Words
 from handspan_apps.demo.model_cache import ModelCache
 from handspan_apps.drawing import hands_figure, reference_figure
-from handspan_apps.mistakes import first_mistake
 
 Answer = dict[str, Any]
 Question = TypeVar("Question", bound=Schema)

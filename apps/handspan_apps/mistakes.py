@@ -1,3 +1,0 @@
-from handspan.validation import first_mistake
-
-__all__ = ["first_mistake"]
