@@ -26,13 +26,13 @@ def choose(page, files, **fields):
     page.locator("input[type=file]").first.set_input_files(files)
 
 
-def finish(page, result):
+def finish(page, result, then="Import something else", shows="Choose files, and their signs"):
     page.locator(".st-key-import-start button").dblclick()
     expect(page.get_by_text(result)).to_be_in_viewport()
     settle(page)
     expect(page.get_by_test_id("stAlert")).to_have_count(1)
-    page.get_by_role("button", name="Import something else").click()
-    expect(page.get_by_text("Choose files, and their signs")).to_be_visible()
+    page.get_by_role("button", name=then).click()
+    expect(page.get_by_text(shows)).to_be_visible()
 
 
 def test_a_preview_offers_layouts_and_corrections_and_names_every_failure(page, server, tmp_path):
@@ -54,6 +54,7 @@ def test_a_preview_offers_layouts_and_corrections_and_names_every_failure(page, 
         for name in ("ann/hello.mp4", "ann/thanks.mp4", "bo/hello.mp4"):
             archive.writestr(name, name)
     choose(page, tmp_path / "people.zip", name="people")
+    expect(page.get_by_text("signs hello, thanks; signers ann, bo")).to_be_visible()
     page.get_by_role("button", name="Use {signer}/{sign}.*").click()
     expect(page.get_by_text("Signs: hello (2), thanks (1)")).to_be_visible()
     page.locator(".st-key-import-start button").click()
@@ -71,5 +72,5 @@ def test_a_table_a_zip_and_a_loose_picture_each_keep_their_own_signs(page, real,
     write(tmp_path, {"abc.csv": as_text(rows_of("ABC")), "my hand (1).jpg": real.photos("cortic", "L")[0].read_bytes()})
     choose(page, [tmp_path / name for name in ("abc.csv", "more.zip", "my hand (1).jpg")], name="mixed", sign="L")
     expect(page.get_by_text("Preview: 7 to add")).to_be_visible()
-    finish(page, "Added 7 samples to mixed, and skipped 0.")
+    finish(page, "Added 7 samples to mixed, and skipped 0.", "Browse this dataset", "Samples: 7 stills.")
     assert open_dataset("mixed").label_counts == {"A": 1, "B": 1, "C": 1, "L": 1, "W": 2, "Y": 1}

@@ -12,6 +12,7 @@ from handspan_apps.dashboard import charts
 from handspan_apps.dashboard.actions import outcome
 from handspan_apps.dashboard.views import managing
 from handspan_apps.dashboard.widgets import archive_button, choose, errors_shown, literal, skeleton_html
+from handspan_apps.import_report import UNNAMED
 
 _PER_PAGE = 18
 # Streamlit's own columns would stack on a phone, one sample to a screen.
@@ -45,6 +46,7 @@ def show() -> None:
         dataset = open_dataset(name)
         _summary(dataset)
         _samples(dataset)
+        _counts(dataset)
         archive_button("Download this dataset", dataset.folder)
     if dataset is None or not dataset.is_bundled:
         managing.show(name, dataset)
@@ -52,18 +54,21 @@ def show() -> None:
 
 
 def _summary(dataset: Dataset) -> None:
-    signers = Counter(sample.signer for sample in dataset.samples)
     st.caption(
-        f"Samples: {len(dataset):,} {dataset.kind}s. Signs: {len(dataset.labels)}. Signers: {len(signers)}. "
+        f"Samples: {len(dataset):,} {dataset.kind}s. Signs: {len(dataset.labels)}. Signers: {len(dataset.signers)}. "
         f"Tracker: {literal(', '.join(dataset.trackers))}."
     )
     if not dataset.is_complete:
         st.warning("Its import has not finished. Import the same source again, and it will resume.")
+
+
+def _counts(dataset: Dataset) -> None:
+    signers = Counter(sample.signer for sample in dataset.samples)
     left, right = st.columns([2, 1])
     with left:
         charts.bars({label: dataset.label_counts[label] for label in dataset.labels}, "Samples by sign", is_share=False)
     with right:
-        charts.bars({signer: signers[signer] for signer in dataset.signers}, "Samples by signer", is_share=False)
+        charts.bars({name or UNNAMED: signers[name] for name in dataset.signers}, "Samples by signer", is_share=False)
 
 
 def _samples(dataset: Dataset) -> None:
@@ -87,6 +92,8 @@ def _samples(dataset: Dataset) -> None:
                     args=(sample.id, key),
                     disabled=dataset.is_bundled,
                 )
+                if len(dataset.signers) > 1:
+                    st.caption(literal(sample.signer or UNNAMED))
     if dataset.is_bundled:
         st.caption("A bundled dataset cannot be changed.")
     else:
@@ -98,11 +105,12 @@ def _filtered(dataset: Dataset) -> tuple[list[Sample], list[Sample]]:
     """The samples that match the filters, and those of them that are on the page."""
     matching, choices = dataset.samples, [dataset.name]
     takes = list(dict.fromkeys(sample.take for sample in matching if sample.take))
-    filters = {"label": ("Sign", dataset.labels), "signer": ("Signer", dataset.signers), "take": ("Take", takes)}
+    filters = {"label": ("Sign", dataset.labels), "signer": ("Signer", dataset.signers)}
+    filters |= {"take": ("Take", takes)} if takes else {}
     with st.container(horizontal=True):
         for name, (title, options) in filters.items():
             key = f"filter-{name}-{dataset.name}"
-            wanted = st.selectbox(title, options, None, lambda text: text or "unnamed", key, placeholder="All")
+            wanted = st.selectbox(title, options, None, lambda text: text or UNNAMED, key, placeholder="All")
             if wanted is not None:
                 matching = [sample for sample in matching if getattr(sample, name) == wanted]
             choices.append(repr(wanted))
@@ -153,7 +161,7 @@ def _editing(dataset: Dataset, selection: Selection) -> None:
         return f"Deleted {len(ids):,}."
 
     for column, (name, label, make) in zip(
-        st.columns(2, gap="large"),
+        st.columns(2),
         (("label", f"Relabel {count}", relabel), ("signer", f"Change the signer of {count}", reassign)),
         strict=True,
     ):

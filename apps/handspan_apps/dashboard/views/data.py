@@ -9,7 +9,6 @@ _PARTS = {"Browse": browsing.show, "Import": importing.show, "Record": recording
 def show() -> None:
     st.title("Data")
     ignore_double_clicks()
-    part = st.segmented_control(
-        "Task", list(_PARTS), default="Browse", required=True, label_visibility="collapsed", key="task"
-    )
+    st.session_state.setdefault("task", "Browse")
+    part = st.segmented_control("Task", list(_PARTS), required=True, label_visibility="collapsed", key="task")
     _PARTS[part or "Browse"]()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from handspan import workspace
@@ -29,7 +30,7 @@ def show() -> None:
     if job := jobs.current_job():
         st.fragment(_follow, run_every=1 if job.is_running else None)(job.is_running)
         return
-    choices, preview = st.columns(2, gap="large")
+    choices, preview = st.columns(2, gap="medium")
     with choices:
         name = st.text_input("Dataset to make or add to").strip()
         uploads = st.file_uploader("Zip archives, landmark tables, pictures or clips", accept_multiple_files=True)
@@ -41,13 +42,14 @@ def show() -> None:
         options["layout"] = st.text_input(
             "Layout of the folders", key=_LAYOUT, placeholder="As recognised, or a pattern such as {signer}/{sign}.*"
         ).strip()
+        decisions = st.container()  # what to settle comes before the button, and long lists after it
         if st.button("Import", type="primary", key="import-start", width="stretch"):
             with errors_shown():
                 _start(name, uploads, folder, options)
         if uploads or folder:
             del options["keeps_frames"]
             with errors_shown():
-                _preview(name, uploads, folder, options)
+                _preview(name, uploads, folder, options, decisions)
         else:
             st.info(
                 "Choose files, and their signs and signers appear here before anything is stored. Folders may be "
@@ -109,7 +111,9 @@ def _choice(name: str, uploads: list[UploadedFile], folder: str, options: dict[s
     return name, [upload.file_id for upload in uploads], folder, options | {"keeps_frames": None}
 
 
-def _preview(name: str, uploads: list[UploadedFile], folder: str, options: dict[str, Any]) -> None:
+def _preview(
+    name: str, uploads: list[UploadedFile], folder: str, options: dict[str, Any], decisions: DeltaGenerator
+) -> None:
     bar, shown = st.empty(), 0
 
     def progress(done: int, total: int) -> None:
@@ -123,17 +127,21 @@ def _preview(name: str, uploads: list[UploadedFile], folder: str, options: dict[
             report = import_sources(sources, name or "the new dataset", dry_run=True, on_progress=progress, **options)
     except HandspanError as error:
         st.session_state[_REFUSED] = _choice(name, uploads, folder, options)
-        _refused(str(error), *((error.skipped, error.layouts) if isinstance(error, Refusal) else ((), ())))
+        if isinstance(error, Refusal) and error.layouts:
+            with decisions:
+                _offer(error)
+        else:
+            _refused(str(error), getattr(error, "skipped", ()))
         return
     finally:
         bar.empty()
     st.session_state.pop(_REFUSED, None)
     outcome = f"{report.added:,} to add, {report.already_there:,} already there, {len(report.skipped):,} to skip"
-    st.markdown(f"**Preview: {outcome}**")
+    decisions.markdown(f"**Preview: {outcome}**")
     if pending := [import_report.change(row) for row in report.changes if not row["applied"]]:
-        st.checkbox(literal(f"Change {_some(pending)}"), key=_UPDATE)
+        decisions.checkbox(literal(f"Change {_some(pending)}"), key=_UPDATE)
     if report.deleted:
-        st.checkbox(f"Add again the {report.deleted:,} that had been deleted", key=_RESTORE)
+        decisions.checkbox(f"Add again the {report.deleted:,} that had been deleted", key=_RESTORE)
     report.notes += [f"This will correct {import_report.change(row)}." for row in report.changes if row["applied"]]
     _understood(report)
 
@@ -142,13 +150,18 @@ def _some(changes: list[str]) -> str:
     return "; ".join(changes[:8]) + (f"; and {len(changes) - 8:,} more" if len(changes) > 8 else "")
 
 
-def _refused(message: str, skipped: Sequence[Sequence[str]], layouts: Sequence[str] = ()) -> None:
-    if layouts:
-        st.warning(literal(message.replace("--layout ", "").replace("--label SIGN", "a sign for loose files")))
-    else:
-        st.error(literal(message if len(skipped) < 2 else f"All {len(skipped):,} failed, so nothing is stored."))
-    for layout in layouts:
-        st.button(literal(f"Use {layout}"), on_click=st.session_state.__setitem__, args=(_LAYOUT, layout))
+def _offer(refusal: Refusal) -> None:
+    one_sign = " If they all show one sign, type it as the sign in loose pictures." * ("--label" in str(refusal))
+    st.warning(f"These files can be read in more than one way. Which is right?{one_sign}")
+    for layout, examples in refusal.layouts.items():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.button(literal(f"Use {layout}"), on_click=st.session_state.__setitem__, args=(_LAYOUT, layout))
+            st.markdown(literal(examples))
+
+
+def _refused(message: str, skipped: Sequence[Sequence[str]]) -> None:
+    message = message.replace("--format folders", "the format folders, under More options,").replace(_UPLOADED, "")
+    st.error(literal(message if len(skipped) < 2 else f"All {len(skipped):,} failed, so nothing is stored."))
     _skipped(skipped if len(skipped) > 1 else ())
 
 
@@ -188,16 +201,23 @@ def _follow(was_running: bool) -> None:
         _result(report)
     if job.error:
         _refused(job.error, job.skipped)
-    if st.button("Import something else"):
-        jobs.current_job(dismiss_if_over=True)
-        st.rerun()
+    with st.container(horizontal=True):
+        if report:
+            st.button("Browse this dataset", type="primary", on_click=_dismiss, args=(report.name,))
+        st.button("Import something else", on_click=_dismiss)
     if report:
         _understood(report)
 
 
+def _dismiss(browsed: str = "") -> None:
+    jobs.current_job(dismiss_if_over=True)
+    if browsed:
+        st.session_state.update({"task": "Browse", "choice-dataset": browsed})
+
+
 def _result(report: ImportReport) -> None:
     parts = [f"Added {report.added:,} samples to {report.name}, and skipped {len(report.skipped):,}."]
-    parts += [f"{report.already_there:,} were already there."] * bool(report.already_there)
+    parts += [f"Already there: {report.already_there:,}."] * bool(report.already_there)
     parts += [f"Left out {report.deleted:,} that had been deleted."] * bool(report.deleted)
     for is_applied, words in ((True, "Corrected"), (False, "Did not change")):
         if changes := [import_report.change(row) for row in report.changes if row["applied"] == is_applied]:

@@ -25,7 +25,7 @@ def _kept(name: str) -> dict[str, Any]:
 
 
 def show() -> None:
-    left, right = st.columns([2, 3], gap="large")
+    left, right = st.columns([2, 3], gap="medium")
     with left:
         name = st.text_input("Dataset to make or add to", "my-signs", **_kept("dataset")).strip()
         dataset = open_dataset(name) if name in dataset_names() else None

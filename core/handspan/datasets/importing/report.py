@@ -17,11 +17,11 @@ class Skipped(NamedTuple):
 
 
 class Refusal(HandspanError):
-    """Nothing was stored. It has every file that failed, or the layouts to choose from."""
+    """Nothing was stored. It has every file that failed, or the layouts to choose from and what each finds."""
 
-    def __init__(self, message: str, skipped: Sequence[Skipped] = (), layouts: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, skipped: Sequence[Skipped] = (), layouts: dict[str, str] | None = None) -> None:
         super().__init__(message)
-        self.skipped, self.layouts = skipped, layouts
+        self.skipped, self.layouts = skipped, layouts or {}
 
 
 @dataclass

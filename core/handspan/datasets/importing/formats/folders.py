@@ -67,13 +67,12 @@ def _only_layout(files: dict[File, Place], sources: Sources) -> str:
         return layouts[0]
     if sources.options.label or (sources.options.default_label and are_loose):
         return NO_SIGNS
-    choices = " or ".join(_choice(layout, files) for layout in layouts)
-    message = f"{first.root_name} can be read in more than one way; choose {choices}."
-    raise Refusal(message, layouts=[layout for layout in layouts if layout != NO_SIGNS])
+    found = {layout: examples for layout in layouts if (examples := _examples(layout, files))}
+    choices = (f'--layout "{layout}" ({found[layout]})' if layout in found else "--label SIGN" for layout in layouts)
+    raise Refusal(f"{first.root_name} can be read in more than one way; choose {' or '.join(choices)}.", layouts=found)
 
 
-def _choice(layout: str, files: dict[File, Place]) -> str:
-    fits = matched(layout, files).values()
-    signs, signers = (", ".join([*{fit.get(field, ""): 0 for fit in fits}][:3]) for field in ("label", "signer"))
-    by = f"; signers {signers}" if signers else ""
-    return f'--layout "{layout}" (signs {signs}{by})' if signs else "--label SIGN"
+def _examples(layout: str, files: dict[File, Place]) -> str:
+    fits, fields = matched(layout, files).values(), {"label": "signs", "signer": "signers"}
+    names = {title: ", ".join([*{fit.get(field, ""): 0 for fit in fits}][:3]) for field, title in fields.items()}
+    return "; ".join(f"{title} {some}" for title, some in names.items() if some) if names["signs"] else ""
