@@ -41,5 +41,5 @@ class Entry:
             digest.update(self.landmarks.points.tobytes())
         for file in self.files:
             with file.open() as content:
-                hashlib.file_digest(content, lambda: digest)  # type: ignore[arg-type]
+                hashlib.file_digest(content, lambda: digest)  # type: ignore[call-overload]
         return digest.hexdigest()[:20]

@@ -72,8 +72,9 @@ def _add(entries: list[Entry], sources: Sources, repeats: Repeats, writer: Datas
         else:
             report.added += 1
             if writer and result:
-                details = {name: getattr(entry, name) for name in _STORED} | {"media": media_record(entry)}
-                writer.add(result, tracker=tracker if needs_tracking(entry) else EXTERNAL, **details)
+                details = {name: getattr(entry, name) for name in _STORED}
+                tracked_by = tracker if needs_tracking(entry) else EXTERNAL
+                writer.add(result, tracker=tracked_by, media=media_record(entry), **details)
         repeats.advance()
     if not report.accepted:
         raise report.refusal()

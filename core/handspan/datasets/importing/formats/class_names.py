@@ -17,7 +17,7 @@ _MAYBE_HEADING = re.compile("(name|class|sign|letter|word|gesture)s?|.*:|0", re.
 
 def name_classes(tables: dict[Sheet, list[Entry]], sources: Sources) -> None:
     """Tables that share a list are read together: one of them may lack the class that shows where it starts."""
-    lists, numbered = {}, defaultdict(list)
+    lists, numbered = {}, defaultdict[str, list[tuple[Entry, int]]](list)
     for table, entries in tables.items():
         own = [(e, int(as_number(e.label) or 0)) for e in entries if re.fullmatch(r"\d+([.,]0*(e\+00)?)?", e.label)]
         if own and (sheet := _names_sheet(table, sources)):

@@ -13,13 +13,15 @@ from handspan.datasets.importing.sources import Sources
 from handspan.errors import HandspanError
 
 _NAME = re.compile(r"\d\d_(\d\d)_(\d{4})_\(.*?\)")  # chapter, signer, sign, then the time of recording
+_WORKBOOK = "[Kk][Aa][Rr][Ss][Ll]*.xlsx"
 
 
 def read(sources: Sources) -> Iterator[Entry]:
     names = {file: _NAME.match(file.path.name) or _NAME.match(file.path.parent.name) for file in sources.media}
-    clips = defaultdict(list)
+    clips: dict[tuple[object, str, str, str], list[File]] = defaultdict(list)
     for file, name in ((file, name) for file in sources.take_media(names.get) if (name := names[file])):
-        clips[(file.root, file.path.parent) if file.suffix in PICTURES else file, *name.group(0, 1, 2)].append(file)
+        place = (file.root, file.path.parent) if file.suffix in PICTURES else file
+        clips[place, name[0], name[1], name[2]].append(file)
     labels = _labels(sources) if clips else {}
     for (_, _, signer, sign), (first, *rest) in clips.items():
         part = next(filter(None, map(part_named, reversed([first.root_name, *first.path.parts[:-1]]))), "")
@@ -29,8 +31,8 @@ def read(sources: Sources) -> Iterator[Entry]:
 
 def _labels(sources: Sources) -> dict[int, str]:
     """It comes as a download for each signer, so the workbook may be above the source."""
-    around = [File.at(path) for source in sources.paths for up in source.parents[:3] for path in up.glob("*.xlsx")]
-    books = [file for file in (*sources.files, *around) if re.search(r"karsl[^/]*\.xlsx$", file.inside, re.IGNORECASE)]
+    around = [File.at(path) for source in sources.paths for up in source.parents[:3] for path in up.glob(_WORKBOOK)]
+    books = [file for file in (*sources.files, *around) if file.path.match(f"*{_WORKBOOK}")]
     sheets = chain(sources.sheets, chain.from_iterable(map(read_sheets, books)))
     if not (sheet := next((sheet for sheet in sheets if sheet.header("signid", "signarabic")), None)):
         if books:

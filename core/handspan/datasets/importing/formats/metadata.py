@@ -4,6 +4,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from handspan.datasets.importing.entries import Entry
 from handspan.datasets.importing.files import MEDIA, PICTURES, File, list_files
@@ -31,8 +32,9 @@ def listed(indexes: list[Sheet], sources: Sources) -> Iterator[tuple[Entry, dict
                         raise HandspanError(row["problem"])
                     files, are_frames = finder.find(row["file"], index.file)
                     used.update(files)
-                    fields = {name: row[name] for name in SAMPLE_FIELDS} | {"part": part_named(row["part"]) or own_part}
+                    fields: dict[str, Any] = {name: row[name] for name in SAMPLE_FIELDS}
                     entry = Entry(str(files[0]), files=files, is_frame_folder=are_frames, is_listed=True, **fields)
+                    entry.part = part_named(entry.part) or own_part
                     entry.is_spelled = bool(row["phrase"]) and row["phrase"] == row["label"]
                     yield entry, row
         except HandspanError as error:
