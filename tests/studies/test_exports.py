@@ -45,6 +45,11 @@ def test_only_a_minus_becomes_one_and_no_characters_merge():
     assert latex_text("depth-1 --- (-2, 1e-05) !`") == r"depth-1 -\/-\/- ($-$2, 1e-05) !\textasciigrave{}"
 
 
+def test_only_the_right_to_left_words_are_turned():
+    turned = r"\mbox{\textdir TRT جهاز \mbox{\textdir TLT 12} تنفسي}"
+    assert latex_text("than جهاز 12 تنفسي (2)") == f"than {turned} (2)"
+
+
 @given(st.text("ab _-/=", max_size=60), st.integers(1, 20))
 def test_wrapping_loses_nothing(text, width):
     assert "".join(wrapped(text, width)).replace(" ", "") == text.replace(" ", "")
@@ -53,7 +58,7 @@ def test_wrapping_loses_nothing(text, width):
 def test_a_long_name_is_broken_between_its_settings():
     lines = ["mine learning_rate=0.001", "weight_decay=0.0001 augment=yes"]
     comparison = against_base(" ".join(lines))
-    assert r"\makecell[tl]{mine learning\_rate=0.001\\weight" in latex_table(reports.leaderboard_table(comparison))
+    assert r"\makecell[tl]{mine learning\_rate=0.001\\\quad weight" in latex_table(reports.leaderboard_table(comparison))
     assert {*lines} <= {*svg_texts(of_studies.scores_by_split([comparison]))}
 
 
@@ -63,7 +68,7 @@ def test_a_large_table_is_cut_into_pages_that_hold_every_cell_once():
     latex = latex_table(Table("signs", "Many.", columns, rows))
     assert sorted(map(int, re.findall(r"& (\d{4})\b", latex))) == [*range(1000, 4000)]
     pages = [re.findall(r"sign\d.*", page) for page in latex.split(r"\clearpage")]
-    assert all(len(page) < 42 and all(line.count("&") <= 10 for line in page) for page in pages)
+    assert all(len(page) < 42 and all(line.count("&") <= 12 for line in page) for page in pages)
     assert latex.count(r"\label") == 1
 
 

@@ -150,11 +150,10 @@ def score_against_time(comparison: Comparison) -> Figure:
             "marker": {"size": 12, "color": shades.get(row["name"], "#cbd5e1")},
             "showlegend": row["name"] in shades,
         }
-        for row in reversed(comparison.rows)  # the best on top
+        for row in comparison.rows
         if (level := level_in(row, comparison.score))
     ]
-    legend = {"orientation": "v", "traceorder": "reversed"}
-    layout = {"xaxis": {"title": "Training time (s)"}, "yaxis": _score_axis(comparison), "legend": legend}
+    layout = {"xaxis": {"title": "Training time (s)"}, "yaxis": _score_axis(comparison), "legend": {"orientation": "v"}}
     return Figure(f"time-{comparison.split}", traces, layout)
 
 

@@ -15,7 +15,7 @@ from handspan_apps.figures import Figure, Trace
 
 FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf"}
 # Text stays text: in the file, and where a label has dollar signs.
-_STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False, "font.size": 9}
+_STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "font.size": 9}
 _STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "svg.hashsalt": "handspan"}
 _DRAWING = threading.Lock()  # the style is global
 
@@ -23,8 +23,7 @@ Places = dict[str, dict[str, int]]  # for a categorical axis, where each name st
 
 
 def printed(source: Figure, kind: str) -> bytes:
-    fonts = sorted({*fonts_for(str(source)).values()} & {*font_manager.get_font_names()})
-    with _DRAWING, matplotlib.rc_context(_STYLE | {"font.family": ["DejaVu Sans", *fonts, "sans-serif"]}):
+    with _DRAWING, matplotlib.rc_context(_STYLE | _fonts(source)):
         # The size of the plot itself, in inches. The file grows around it to hold the names and the legend.
         page = figure.Figure((4.6 if "categoryarray" in source.layout["yaxis"] else 6, (source.height - 90) / 120))
         page.subplots_adjust(0, 0, 1, 1, wspace=0.06)
@@ -50,6 +49,13 @@ def printed(source: Figure, kind: str) -> bytes:
         undated = {"Date" if kind == "svg" else "CreationDate": None}
         page.savefig(content := io.BytesIO(), format=kind, metadata=undated, bbox_inches="tight")
     return content.getvalue()
+
+
+def _fonts(source: Figure) -> dict[str, Any]:
+    fonts = sorted({*fonts_for(str(source)).values()} & {*font_manager.get_font_names()})
+    # Publishers ask for type 42, but that holds only TrueType fonts, which the CJK one is not.
+    kind = 3 if any("CJK" in font for font in fonts) else 42
+    return {"font.family": ["DejaVu Sans", *fonts, "sans-serif"], "pdf.fonttype": kind}
 
 
 def _text(label: str) -> str:

@@ -14,9 +14,11 @@ _ESCAPES |= {character: f"{{{character}}}" for character in "[]*"}  # after \\ t
 _ESCAPES |= {character: f"\\{character}" for character in "&%$#_{}"}
 _PACKAGES = r"\usepackage{booktabs,adjustbox,makecell}"
 _BEYOND_PDFLATEX = re.compile(r"[^\x00-\xff]")
+_LETTER = r"(?!\d)[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"  # Hebrew, Arabic and their neighbours
+_RIGHT_TO_LEFT = re.compile(rf"{_LETTER}(?:(?:[ \d/.,\u200c-]|\\_)*{_LETTER})*")
 
 # In characters and lines. A table that wide is scaled to about 8 points on a page with margins of an inch.
-_PAGE_WIDTH, _PAGE_LINES, _CELL_WIDTH, _TITLE_WIDTH, _GAP = 112, 42, 36, 10, 2
+_PAGE_WIDTH, _PAGE_LINES, _CELL_WIDTH, _TITLE_WIDTH, _GAP = 136, 42, 36, 10, 2
 
 Item = TypeVar("Item")
 Cell = list[str]  # its lines
@@ -25,7 +27,13 @@ Row = list[Cell]
 
 def latex_text(text: str) -> str:
     apart = re.sub(r"([-',])(?=\1)", r"\1\\/", text.translate(str.maketrans(_ESCAPES)))  # or they make one glyph
-    return re.sub(r"(?<![^\s(])-(?=\d)", "$-$", apart)
+    return _RIGHT_TO_LEFT.sub(_turned, re.sub(r"(?<![^\s(])-(?=\d)", "$-$", apart))
+
+
+def _turned(phrase: re.Match[str]) -> str:
+    """Babel's own `bidi` would also turn the Latin text in the same cell."""
+    text = re.sub(r"\d+(?:[.,]\d+)*", r"\\mbox{\\textdir TLT \g<0>}", phrase[0])
+    return rf"\mbox{{\textdir TRT {text}}}"
 
 
 def latex_table(table: Table) -> str:
@@ -59,7 +67,7 @@ def latex_document(texts: dict[str, str], figures: Iterable[str]) -> str:
         r"\documentclass{article}",
         r"\usepackage[margin=1in]{geometry}",
         *_preamble(content),
-        r"\begin{document}",
+        r"\begin{document}\sloppy",
         *(rf"\input{{{name}}}" for name in texts),
         r"\clearpage",
         *(
@@ -74,7 +82,7 @@ def latex_document(texts: dict[str, str], figures: Iterable[str]) -> str:
 def _preamble(content: str) -> list[str]:
     if not _BEYOND_PDFLATEX.search(content):
         return [r"\usepackage[T1]{fontenc}", r"\usepackage{lmodern}", _PACKAGES]
-    lines = [r"\usepackage[english,bidi=basic]{babel}", r"\babelfont{rm}{Noto Serif}"]
+    lines = [r"\usepackage[english]{babel}", r"\babelfont{rm}{Noto Serif}"]
     for language, font in fonts_for(content).items():
         lines.append(rf"\babelprovide[import,onchar=ids fonts]{{{language}}}")
         lines.append(rf"\babelfont[{language}]{{rm}}[Renderer=HarfBuzz]{{{font}}}")
@@ -128,7 +136,7 @@ def _tabular(header: Row, rows: list[Row], alignments: list[str], columns: list[
 
 
 def _cell(lines: Cell, alignment: str) -> str:
-    text = r"\\".join(map(latex_text, lines))
+    text = (r"\\\quad " if alignment == "tl" else r"\\").join(map(latex_text, lines))
     return rf"\makecell[{alignment}]{{{text}}}" if len(lines) > 1 else text
 
 
