@@ -83,7 +83,7 @@ def scores_by_split(comparisons: Sequence[Comparison]) -> Figure:
                 "x": [level.mean for level in levels.values()],
                 "y": plain(levels),
                 "error_x": _error_bars(list(levels.values())) | {"color": GREY},
-                "marker": {"color": _SPLIT_COLOURS[comparison.split]},
+                "marker": {"color": _SPLIT_COLOURS[comparison.split], "opacity": 0.5},  # or it hides half the interval
             }
         )
     first = comparisons[0]
@@ -169,8 +169,11 @@ def curves(runs_by_variant: dict[str, list[Run]], figure: str, hidden: Container
                 *band, line = _band_and_line(histories, name, colour(index))
                 traces += [common | trace | {"showlegend": False} for trace in band]
                 traces.append(common | line | {"showlegend": not panel})
+    epochs = sorted({epoch for trace in traces for epoch in trace["x"]})
+    whole = {"tickvals": epochs, "ticktext": [*map(str, epochs)]} if len(epochs) < 10 else {}
     layout: dict[str, Any] = {
-        f"xaxis{index + 1 if index else ''}": {
+        f"xaxis{index + 1 if index else ''}": whole
+        | {
             "domain": [index / len(panels) + 0.015 * bool(index), (index + 1) / len(panels) - 0.015],
             "title": f"Epoch ({title})",
             "anchor": "y",

@@ -89,7 +89,8 @@ def _draw(axes: Axes, trace: Trace, places: Places, bars: list[Trace]) -> Any:
         if "orientation" not in trace:
             return axes.bar(x, y, color=marker["color"])
         height = 0.8 / len(bars)
-        return axes.barh(y + 0.4 - height * (bars.index(trace) + 0.5), x, height, color=marker["color"], **errors)
+        middles = y - 0.4 + height * (bars.index(trace) + 0.5)
+        return axes.barh(middles, x, height, color=marker["color"], alpha=marker["opacity"], **errors)
     if trace.get("fill") == "toself":
         return axes.fill(x, y, color=trace["fillcolor"], alpha=trace["opacity"], linewidth=0)
     return axes.errorbar(

@@ -6,6 +6,14 @@ from handspan.networks import Recipe, preset, varied
 from handspan.networks.mlp import PUBLISHED
 from handspan.studies.definitions import Claim, Definition, beats
 
+SUMMARIES = {
+    "letters-controlled": "One letter network with tanh and Adam, without a regulariser (base), and with L1, L2, "
+    "dropout or batch norm on one layer or on all.",
+    "letters": "The nine letter networks as published, which differ in regulariser, activation and optimiser.",
+    "encoder": "The dictionary's word encoder, trained from scratch, and five copies that each lack one part.",
+    "words": "The BiLSTM, and eight copies with one part removed or changed.",
+}
+
 
 def _letter_claims(prefix: str) -> list[Claim]:
     pairs = (

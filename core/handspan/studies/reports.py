@@ -19,6 +19,7 @@ from handspan.studies.verdicts import judge, sign
 _TITLES = {"accuracy": "Accuracy", "top1": "Top-1", ERROR_RATE: "Character errors", "top5": "Top-5"}
 _SPLITS = {"signer": "split by signer", "random": "random split", "official": "the dataset's own split"}
 _MOST_NAMED = 8
+SIMULTANEOUS = "The 95% intervals are widened for their number, so that all hold at once."
 
 
 def score_title(score: str, is_spelling: bool = False) -> str:
@@ -50,7 +51,7 @@ def leaderboard_table(comparison: Comparison) -> Table:
         columns[figure] = percent(score_title(figure, comparison.is_spelling))
     columns |= {
         "tested_on": Column("Tested on"),
-        "macro_f1": Column("Macro-F1", ".3f"),
+        "macro_f1": percent("Macro-F1"),
         "mse": Column("MSE", ".4f"),
         "loss": Column("Loss", ".2f"),
         "parameters": Column("Parameters", ".0f"),
@@ -84,7 +85,7 @@ def differences_table(comparison: Comparison, baseline: str) -> Table:
         [name, lead, words.get(sign(lead), sign(lead)), *comparison.folds_won(name, baseline)]
         for name, lead in comparison.leads_over(baseline).items()
     ]
-    caption = f"Paired differences from {baseline} on {_about(comparison)}. The 95% intervals hold all together."
+    caption = f"Paired differences from {baseline} on {_about(comparison)}. {SIMULTANEOUS}"
     return Table(f"differences-{comparison.split}", caption, columns, rows)
 
 
@@ -112,9 +113,7 @@ def extent(comparison: Comparison) -> str:
 
 def claims_table(comparison: Comparison) -> Table:
     rows = [[verdict, claim.text, evidence] for claim, verdict, evidence in judge(comparison)]
-    caption = (
-        f"Claims, judged by {_score(comparison).lower()} on {_about(comparison)}. The 95% intervals hold all together."
-    )
+    caption = f"Claims, judged by {_score(comparison).lower()} on {_about(comparison)}. {SIMULTANEOUS}"
     return Table(f"claims-{comparison.split}", caption, [Column("Verdict"), Column("Claim"), Column("Evidence")], rows)
 
 
@@ -196,6 +195,13 @@ def methods(comparisons: list[Comparison]) -> str:
         f"We trained {_count(variants, 'variant')} on {_listed(data)}, for {_range(c.recipe.epochs for c in configs)} "
         "epochs, and report the last epoch."
     ]
+    recipes = [config.recipe for config in configs]
+    if common := [
+        f"{name.replace('_', ' ')} {getattr(recipes[0], name)}"
+        for name in ("optimizer", "learning_rate", "schedule", "batch_size")
+        if len({getattr(recipe, name) for recipe in recipes}) == 1
+    ]:
+        sentences.append(f"All runs shared these settings: {', '.join(common)}.")
     if starts := {f"{Path(c.recipe.init).name} (digest {c.init_digest})" for c in configs if c.recipe.init}:
         sentences.append(f"Pretrained weights, where used, were {_listed(starts)}.")
     for comparison in comparisons:
@@ -225,7 +231,7 @@ def _split_sentence(comparison: Comparison) -> str:
     return (
         f"With {'the ' * (comparison.split != 'official')}{_SPLITS[comparison.split]} ({_count(len(folds), 'fold')}, "
         f"{used}), a run had {trained} and {_range(figure_of(run, 'samples') for run in runs)} test samples; the tests "
-        f"covered {_count(signers, 'signer')}. A model was tested on {TESTED_ON[comparison.tested_on]}."
+        f"covered {_count(signers, 'signer')}. Each model was tested on {TESTED_ON[comparison.tested_on]}."
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from handspan.studies import reports
+from handspan.studies.built_in import SUMMARIES
 from handspan.studies.comparisons import Comparison, comparisons_of
 from handspan.studies.latex import latex_text
 from handspan.studies.records import Study
@@ -18,6 +19,7 @@ from handspan_apps.dashboard.widgets import counted_runs, describe_study, is_own
 from handspan_apps.figures import of_studies
 
 _CHOSEN = "chosen"
+_FEW_FOLDS = 4
 _CURVES = {"accuracy": "Top-1", "loss": "Loss", "mse": "MSE"}
 _BADGES = {"holds": "green", "overstated": "orange", "reversed": "red", "not distinguishable": "gray"}
 
@@ -30,6 +32,8 @@ def show() -> None:
     name = query.choose_linked("Study", {name: name for name in options}, lambda x: _describe(options[x]), "study")
     if not (study := name and (options[name] or _chosen_runs(studies))):
         return
+    if study.origin == "bundled":
+        st.caption(SUMMARIES[study.title])
     if study.state != "finished":
         st.info(f"This study is {study.state}: {progress.counted(study)}. What follows is from those.")
         progress.resume_button(study)
@@ -49,7 +53,8 @@ def show() -> None:
     st.subheader("Details")
     _details(comparison)
     _for_a_paper(study, comparisons, baseline)
-    if is_owner() and study.origin != "chosen":
+    if is_owner() and study.origin not in ("chosen", "bundled"):
+        st.subheader("For the demo")
         publishing.offer_best(study)
 
 
@@ -109,8 +114,13 @@ def _differences(comparison: Comparison, baseline: str) -> None:
     st.caption(
         "One run of each says nothing of what another seed would do. Add folds or seeds to get intervals."
         if len(comparison.shared) == 1
-        else f"In points, after {reports.extent(comparison)}. The 95% intervals hold all together."
+        else f"In points, after {reports.extent(comparison)}. {reports.SIMULTANEOUS} "
+        "A difference that is not distinguishable may still be real."
     )
+    if 1 < (folds := len({fold for fold, _ in comparison.shared})) <= _FEW_FOLDS:
+        st.caption(
+            f"With {folds} folds only a very large difference can show. More folds help most; more seeds do little."
+        )
     charts.show_figure(of_studies.differences(comparison, baseline))
     with st.expander("The differences as a table"):
         charts.show_table(reports.differences_table(comparison, baseline))
@@ -141,11 +151,15 @@ def _splits(comparisons: list[Comparison]) -> None:
     on_strangers = (first.split, first.tested_on) == ("signer", "unseen signers")
     st.subheader("Does it hold for a new signer?" if on_strangers else f"Tested on {reports.whom_tested(first)}")
     charts.show_figure(of_studies.scores_by_split(comparisons))
+    if not on_strangers:
+        st.caption(
+            "To learn how it does for a stranger, use the signer split, with people whom no starting model has seen."
+        )
+        return
+    flatters = " A random split tests on the people that a model was trained on, so it flatters."
     st.caption(
-        "Signers differ far more than variants do, so these intervals are wider than those of paired differences. "
-        "A random split tests on the people that a model was trained on, so it flatters."
-        if on_strangers
-        else "To learn how it does for a stranger, use the signer split, with people whom no starting model has seen."
+        "These intervals also hold how much signers differ, which paired differences leave out."
+        + flatters * any(comparison.split == "random" for comparison in comparisons)
     )
 
 
@@ -186,7 +200,7 @@ def _for_a_paper(study: Study, comparisons: list[Comparison], baseline: str) -> 
         pack_study(study, content := io.BytesIO(), with_data)
         return content
 
-    st.subheader("Methods")
+    st.subheader("For a paper")
     methods = reports.methods(comparisons)
     st.write(literal(methods))
     texts = {"LaTeX": ("tex", lambda: latex_text(methods)), "Markdown": ("md", lambda: markdown_text(methods))}

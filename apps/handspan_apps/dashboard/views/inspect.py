@@ -102,7 +102,7 @@ def _about(run: Run, config: RunConfig) -> None:
     st.caption(
         literal(
             f"{run.name}: {result['parameters']:,} parameters, trained on {result['train_samples']:,} samples "
-            f"in {result['seconds']:.0f} s{start}.{' For non-commercial use only.' * bool(config.terms)}"
+            f"in {result['seconds']:.1f} s{start}.{' For non-commercial use only.' * bool(config.terms)}"
         )
     )
     if run.folder:

@@ -1,5 +1,7 @@
 """Studies that are under way, or that stopped before their end."""
 
+from urllib.parse import quote
+
 import streamlit as st
 
 from handspan.studies.planning import create_study, definition_of
@@ -45,6 +47,10 @@ def _panel(study: Study, was_running: bool) -> None:
         st.rerun()
     st.markdown(f"**{literal(describe_study(study))}**: {study.state}")
     st.progress(study.done, counted(study))
+    if study.finished and not study.publish_as:
+        st.html(
+            f'<a href="/dashboard/?study={quote(study.name)}" target="_self" style="color: inherit">See its results</a>'
+        )
     for run in [run for run in study.runs if run.message][:5]:
         st.warning(literal(f"{run.name} {run.state}: {run.message}"))
     running = (run.config.split for run in study.runs if run.config and run.state == "running")

@@ -42,7 +42,7 @@ def offer(run: Run) -> None:
 
 def offer_best(study: Study) -> None:
     """The variant that the study's most demanding test ranks first, trained on all the data."""
-    if study.origin == "bundled" or not (comparisons := comparisons_of(study)):
+    if not (comparisons := comparisons_of(study)):
         return
     comparison = comparisons[0]
     rows = {row["name"]: row for row in comparison.rows if row["runs"]}

@@ -6,7 +6,7 @@ import streamlit as st
 from handspan.datasets import SPLITS, Dataset, dataset_names, default_split, fold_count, open_dataset
 from handspan.errors import HandspanError
 from handspan.studies import suggestions
-from handspan.studies.built_in import BUILT_IN
+from handspan.studies.built_in import BUILT_IN, SUMMARIES
 from handspan.studies.definitions import Definition, Plan, Row, compared_with_first
 from handspan.studies.estimates import estimate_seconds
 from handspan.studies.own_variants import forget_variant, own_variants, save_variant
@@ -28,20 +28,20 @@ _MOST_SEEDS, _MOST_EPOCHS = 50, 100_000
 
 def show() -> None:
     st.title("Train")
-    progress.show(list_studies()[0])
+    progress.show(studies := list_studies()[0])
     st.subheader("New study")
     with errors_shown():
-        _new_study()
+        _new_study(sum(study.finished for study in studies if study.state != "running"))
     publishing.show_models()
 
 
-def _new_study() -> None:
+def _new_study(finished_runs: int) -> None:
     if not (name := query.choose_linked("Dataset", {name: name for name in dataset_names()}, str, "dataset")):
         return
     dataset = open_dataset(name)
     if not (definition := _definition(dataset)):
         return
-    count, seconds, notes = _preview(repr(definition), dataset.fingerprint, definition)
+    count, seconds, notes = _preview((repr(definition), dataset.fingerprint, finished_runs), definition)
     runs = counted_runs(count)
     st.info(f"{runs}, about {duration(seconds)} on this machine." if seconds else f"{runs}, all finished already.")
     if definition.plan.data != name:
@@ -51,12 +51,11 @@ def _new_study() -> None:
     if st.button("Start", type="primary"):
         with st.spinner("Starting"):
             start_study(create_study(definition))
-        _preview.clear()
         st.rerun()
 
 
 @st.cache_data(ttl=30, show_spinner="Timing a few steps")
-def _preview(key: str, fingerprint: str, _definition: Definition) -> tuple[int, float, list[str]]:
+def _preview(key: tuple[object, ...], _definition: Definition) -> tuple[int, float, list[str]]:
     configs = plan_runs(_definition)
     notes = []
     if len(_definition.variants) > 1 and len({(config.fold, config.seed) for config in configs}) < 3:
@@ -83,13 +82,13 @@ def _definition(dataset: Dataset) -> Definition | None:
         return replace(
             definition, plan=definition.plan.model_copy(update={"data": definition.plan.data or dataset.name})
         )
-    rows = _chosen_variants(dataset) if choice == _OWN else {}
-    plan = _plan(dataset)
     if choice != _OWN:
-        return replace(BUILT_IN[choice], plan=plan)
+        st.caption(SUMMARIES[choice])
+        return replace(BUILT_IN[choice], plan=_plan(dataset))
+    rows, plan = _chosen_variants(dataset), _plan(dataset)
     if not rows:
         raise HandspanError("Choose at least one variant.")
-    title = next(iter(rows)) + (f" and {len(rows) - 1} more" if len(rows) > 1 else "")
+    title = " and ".join(rows) if len(rows) < 3 else f"{next(iter(rows))} and others"
     return compared_with_first(title, list(rows.values()), plan)
 
 
