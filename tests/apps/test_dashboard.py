@@ -1,5 +1,7 @@
+import os
 import re
 import zipfile
+from unittest import mock
 
 import pytest
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
@@ -10,16 +12,24 @@ from handspan.datasets.edits import delete
 from handspan.media import read_picture
 from handspan.models.config import read_config
 from handspan.networks import preset, varied
+from handspan.processes import owner_lock
 from handspan.sharing.archives import unpack
-from handspan.studies.comparisons import leaderboard
+from handspan.studies.comparisons import Comparison
 from handspan.studies.definitions import Definition, Plan
 from handspan.studies.planning import create_study
 from handspan.studies.records import list_studies, read_study
 from handspan.studies.running import cancel_study
 from handspan.training.trainer import execute_run
 from tests.support import serving
-from tests.support.made import hand, make_dataset, run, small_dataset
+from tests.support.made import PATHS, hand, make_dataset, moving_sign, run, small_dataset
 from tests.support.serving import browser, open_demo, open_page, part, settle
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_worker():
+    """For the server's studies, since each worker takes longer to start than these take to train."""
+    with mock.patch.dict(os.environ, LOKY_MAX_CPU_COUNT="1"):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +70,12 @@ def pick(page, label, option):
         return True
 
     serving.wait_until(is_chosen, serving.PATIENCE)
+    settle(page)
+
+
+def slide(page, label, key):
+    page.get_by_role("slider", name=label).press(key)
+    page.wait_for_timeout(300)  # it waits for more keys before it tells the server
     settle(page)
 
 
@@ -116,14 +132,13 @@ def test_a_sweep_from_the_form_survives_a_reload_and_its_winner_is_trained_for_t
         page.reload()
         expect(page.get_by_text(re.compile(r"6 runs, about \d+"))).to_be_visible()
         page.get_by_role("button", name="Start", exact=True).click()
-        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
-        page.reload()
-        expect(page.get_by_label("Name in the demo")).to_be_visible(timeout=180_000)
+        expect(page.get_by_text("6 of 6 runs finished")).to_be_visible(timeout=180_000)
+        expect(page.get_by_text("6 runs, all finished already")).to_be_visible()
         page.get_by_label("Name in the demo").fill("winner")
         press(page, "Use in the demo")
         expect(page.get_by_role("link", name="Try it")).to_be_visible(timeout=180_000)
         config = read_config(server.home / "models" / "winner")
-        best = leaderboard(next(study for study in list_studies()[0] if study.sweeps), "signer")[0]["name"]
+        best = Comparison(next(study for study in list_studies()[0] if study.sweeps), "signer").rows[0]["name"]
         assert (config.recipe.name, config.split) == (best, "all")
         assert zipfile.is_zipfile(downloaded(page, page.get_by_role("button", name="Download this model")))
 
@@ -148,10 +163,16 @@ def test_stopped_studies_can_be_resumed_and_any_runs_compared(server, chromium):
         expect(page.get_by_text("There is no dataset called gone")).to_be_visible()
         expect(page.get_by_text("A run that diverged would do so again")).to_be_visible()
         expect(page.get_by_text("cancelled, 1 of 2 runs finished")).to_be_visible()
-        press(page, "Resume")  # the only one
+        with owner_lock(read_study(cancelled).runs[1].folder):  # the study cannot end meanwhile
+            press(page, "Resume")  # the only one
+            expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+            page.reload()
+            expect(page.get_by_role("button", name="Cancel")).to_be_visible()
         expect(page.get_by_text("2 of 2 runs finished")).to_be_visible(timeout=180_000)
 
         other = run("mlp-base", data, epochs=2)
+        results = page.get_by_role("link", name="See its results")
+        expect(results).to_have_attribute("href", f"/dashboard/?study={cancelled.name}")
         page.goto(f"{server.url}/dashboard/?study=chosen&run={first.name}&run={other.name}")
         expect(page.get_by_role("row", name=re.compile(r"mlp-base \(2 epochs\) is more accurate"))).to_be_visible()
         expect(page.get_by_role("heading", name="Tested on same person (random split)")).to_be_visible()
@@ -170,12 +191,15 @@ def test_two_signs_are_recorded_trained_and_recognised_by_the_demo(server, real,
             page = dashboard(chromium, server, "data")
             press(page, "Record")
             fill(page, "Sign", label)
+            slide(page, "Countdown", "Home")
             page.frame_locator("iframe").get_by_role("button", name="Start").click()
             expect(page.get_by_text("The camera is live.")).to_be_visible()
             page.get_by_role("button", name="Record a take").click()
             expect(page.get_by_text(re.compile(f"Saved \\d+ of {label}"))).to_be_visible()
             if label == "corner":
                 expect(page.locator("p", has_text="So far").locator("bdi")).to_have_text(["corner", "پنجه"])
+                for slider in ("Countdown", "Length of a take"):  # so that it is still under way when it is stopped
+                    slide(page, slider, "End")
                 page.get_by_role("button", name="Record a take").click()
                 expect(page.get_by_text("Get ready")).to_be_visible()
                 page.frame_locator("iframe").get_by_role("button", name="Stop").click()
@@ -233,13 +257,16 @@ def test_browse_corrects_undoes_and_erases_only_what_was_chosen(server, chromium
     with browser() as chromium:
         page = dashboard(chromium, server, "data?dataset=edited")
 
-        def tick(index):
+        def tick(index, selected=1):
+            expect(page.get_by_text(f"{selected - 1} selected.")).to_be_visible()
             page.get_by_test_id("stCheckbox").nth(index).locator("p").click()
+            expect(page.get_by_text(f"{selected} selected.")).to_be_visible()
             settle(page)
 
         tick(0)
         fill(page, "Page, of 4", "2")
-        tick(0)
+        expect(page.get_by_role("checkbox").first).not_to_be_checked()
+        tick(0, selected=2)
         fill(page, "Page, of 4", "1")
         expect(page.get_by_role("checkbox").first).to_be_checked()
         fill(page, "New label", "[x](y)")
@@ -256,6 +283,7 @@ def test_browse_corrects_undoes_and_erases_only_what_was_chosen(server, chromium
         page.get_by_role("button", name="Undo deleting 1").click()
         page.get_by_role("button", name="Undo changing the signer of 1").dispatch_event("click", {"detail": 2})
         press(page, "Redo deleting 1")
+        expect(page.get_by_role("button", name="Undo deleting 1")).to_be_visible()
         edited = open_dataset("edited")
         assert (len(edited), edited.label_counts["[x](y)"], edited.by_id[1].signer) == (71, 2, "Zoë")
         delete(edited, [70, 71])  # as another tab would
@@ -285,8 +313,10 @@ def test_browse_corrects_undoes_and_erases_only_what_was_chosen(server, chromium
     assert {"tidy", "edited", "bystander"} & set(dataset_names()) == {"tidy"}
 
 
-def test_inspect_shows_attention_and_damage_stops_no_page(server, clips, chromium):
-    attending = run("bilstm", clips, epochs=1, depth=1)
+def test_inspect_shows_attention_and_damage_stops_no_page(server, chromium):
+    signs = zip(("جهاز تنفسي", "down"), "AB", PATHS.values(), strict=False)
+    rows = [(label, signer, moving_sign(hand(x), path)) for label, x, path in signs for signer in ("ann", "bo")]
+    attending = run("bilstm", make_dataset("attended", rows), epochs=1, depth=1)
     (run("mlp-base", small_dataset("spoilt"), epochs=1).folder / "config.json").write_text("{")
     make_dataset("lonely", [("A", "me", hand("A"))])
     with browser() as chromium:
