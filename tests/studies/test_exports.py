@@ -58,7 +58,8 @@ def test_wrapping_loses_nothing(text, width):
 def test_a_long_name_is_broken_between_its_settings():
     lines = ["mine learning_rate=0.001", "weight_decay=0.0001 augment=yes"]
     comparison = against_base(" ".join(lines))
-    assert r"\makecell[tl]{mine learning\_rate=0.001\\\quad weight" in latex_table(reports.leaderboard_table(comparison))
+    latex = latex_table(reports.leaderboard_table(comparison))
+    assert r"\makecell[tl]{mine learning\_rate=0.001\\\quad weight" in latex
     assert {*lines} <= {*svg_texts(of_studies.scores_by_split([comparison]))}
 
 

@@ -98,7 +98,7 @@ def findings(comparison: Comparison, baseline: str) -> list[tuple[str, str]]:
         ("reversed", "Worse than"),
         (sign(None), "Not distinguishable from"),
     ):
-        names = [f"{name} ({100 * lead.mean:+.1f})" for name, lead in leads.items() if sign(lead) == verdict]
+        names = [f"{name} ({100 * lead.mean:+z.1f})" for name, lead in leads.items() if sign(lead) == verdict]
         more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         if names or (leads and verdict == "holds"):
             found.append((f"{words} {baseline}", ", ".join(names[:_MOST_NAMED]) + more or "none"))

@@ -57,7 +57,7 @@ def _text(cell: Any, column: Column) -> str:
     if cell is None or not column.style:
         return "" if cell is None else str(cell)
     if not isinstance(cell, Interval):
-        return format(cell * column.scale, column.style)
+        return format(cell * column.scale, column.style.replace(".", "z."))  # z: never -0.0
     mean, low, high = (_text(x, column) for x in cell)
     return f"{mean} ({low} to {high})" if cell.is_known else mean
 

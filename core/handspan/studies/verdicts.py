@@ -106,5 +106,5 @@ def _points(gap: Interval) -> str:
 
 
 def _span(gap: Interval, unit: str) -> str:
-    spread = f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}" if gap.is_known else "one run each; add folds or seeds"
-    return f"{100 * gap.mean:+.1f}{unit} ({spread})"
+    spread = f"{100 * gap.low:+z.1f} to {100 * gap.high:+z.1f}" if gap.is_known else "one run each; add folds or seeds"
+    return f"{100 * gap.mean:+z.1f}{unit} ({spread})"
