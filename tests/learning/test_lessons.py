@@ -120,8 +120,11 @@ def test_a_clip_too_short_to_write_does_not_contradict_its_own_guess(tmp_path):
 
 def test_a_doubtful_word_in_an_upload_looks_doubtful(tmp_path):
     segments = [Segment("book", 0, 1, 0.9, []), Segment("<fish>", 1, 2, 0.3, [])]
-    html = reading_html(Reading("book <fish>", "book", 0.9, segments=segments, duration=2), tmp_path)
+    html = reading_html(
+        Reading("book <fish>", "book", 0.9, top=[("book", 0.9)], segments=segments, duration=2), tmp_path
+    )
     assert 'book <span class="hs-doubt" title="Not sure of this one">&lt;fish&gt;</span></p>' in html
+    assert "guesses" not in html
 
 
 def test_each_model_takes_its_own_kind_from_a_file_of_both(letters, words, vocabulary):

@@ -18,7 +18,9 @@ _SHOWN_SIDE = 640
 def reading_html(reading: Reading, file: Path) -> str:
     text = f'<p class="hs-result" dir="auto">{_text(reading)}</p>' if reading.text else f"<p>{_why_none(reading)}</p>"
     text += "".join(f'<p class="hs-hint">{escape(remark)}</p>' for remark in reading.remarks)
-    guesses = f"<h3>{'Best' if reading.text else 'Nearest'} guesses</h3>{_bars(reading.top)}" if reading.top else ""
+    guesses = f"<h3>{'Best' if reading.text else 'Nearest'} guesses</h3>{_bars(reading.top)}"
+    # They are of one sign, and under several nobody could tell which.
+    guesses = guesses if reading.top and len(reading.segments) < 2 else ""
     if reading.duration is None:
         return f'<div class="hs-columns">{_picture(reading, file)}<div class="hs-card">{text}{guesses}</div></div>'
     extras = _timeline(reading) + _downloads(reading, file.stem) if reading.segments else ""

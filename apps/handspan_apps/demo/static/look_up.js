@@ -3,7 +3,7 @@ import { onFile, onSubmit, say } from "./dom.js";
 import { Figure } from "./figure.js";
 import { ask, Newest } from "./requests.js";
 
-const HOW = "Or start the camera, sit back so that your shoulders show, make the sign once, and lower your hands.";
+const HOW = "Type a word to see it signed. Or start the camera, sit back so that your shoulders show, make the sign once, and lower your hands.";
 
 export class LookUp {
   constructor(app) {
@@ -43,8 +43,8 @@ export class LookUp {
   }
 
   found({ replay, matches, is_known }) {
-    const doubt = is_known ? "" : " None of them is a close match.";
-    this.list("The nearest signs", matches, `This is what was seen of your sign. Compare it with those below.${doubt}`, replay);
+    const nearest = is_known ? `It is most like “${matches[0].label}”.` : "Nothing is a close match.";
+    this.list("The nearest signs", matches, `This is what was seen of your sign. ${nearest} Compare it with those below.`, replay);
   }
 
   list(title, signs, hint, replay = null) {
