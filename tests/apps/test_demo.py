@@ -301,12 +301,14 @@ def test_real_video_is_read_live_across_a_restart_and_from_files(real, visit, se
     server.process.kill()
     expect(part(page, "status")).to_contain_text("Reconnecting")
     start_again()
-    film.play(page, film.david()[:30])
+    # In a dim room, all of which is lost if the video's black is taken for the wrong level.
+    dim = film.opening_of("dim.mp4", 4)
+    film.play(page, film.reel(dim))
     expect(part(page, "text")).to_have_text(re.compile("^DAVID ."))
 
     part(page, "stop").click()
     part(page, "start").click()
-    film.play(page, film.reel(pixels // 4 for pixels in film.opening_of("dim.mp4", 1.2)))
+    film.play(page, film.reel([dim[0] // 4] * 10))
     expect(part(page, "status")).to_have_text("It is too dark to see a hand. Add light in front of you.")
     part(page, "stop").click()
 

@@ -13,7 +13,6 @@ import numpy as np
 
 from handspan.media import read_video
 from tests.support import recordings
-from tests.support.sockets import jpeg
 
 FPS = 10
 CAMERA = """
@@ -25,7 +24,7 @@ film.show = async () => {
   film.timer = setTimeout(film.show, 1000); // again, in case the page had no use for it
   if (film.out || !film.queue.length) return;
   const bytes = Uint8Array.from(atob(film.queue[0]), (character) => character.charCodeAt(0));
-  pen.drawImage(await createImageBitmap(new Blob([bytes])), 0, 0, canvas.width, canvas.height);
+  pen.drawImage(await createImageBitmap(new Blob([bytes])), 0, 0);
 };
 film.add = (pictures) => (film.queue.push(...pictures), void film.show());
 navigator.mediaDevices.getUserMedia = async () => (setTimeout(film.show), canvas.captureStream());
@@ -42,7 +41,7 @@ WebSocket.prototype.send = function (data) {
   if (typeof data !== "string") {
     film.queue.shift();
     film.out++, film.sent++;
-    film.asVideo += new TextDecoder().decode(data.subarray(8, 12)) === "VP80";
+    film.asVideo += new TextDecoder().decode(data.subarray(8, 11)) === "VP8";
     new DataView(data.buffer).setFloat64(0, (film.time += 1 / FPS), true);
   }
   send.call(this, data);
@@ -52,7 +51,8 @@ IS_OVER = "!film.queue.length && !film.out"
 
 
 def reel(pictures):
-    return [base64.b64encode(jpeg(pixels)).decode() for pixels in pictures]
+    jpegs = (cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 95])[1] for pixels in pictures)
+    return [base64.b64encode(jpeg).decode() for jpeg in jpegs]
 
 
 @cache
@@ -62,7 +62,7 @@ def david():
 
 def opening_of(fault, seconds):
     frames = islice(read_video(recordings.DATA / "faults" / fault, 640), 0, round(30 * seconds), 30 // FPS)
-    return [pixels for _, pixels in frames]
+    return [np.pad(pixels, ((0, 480 - len(pixels)), (0, 0), (0, 0))) for _, pixels in frames]
 
 
 def play(page, pictures):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
@@ -19,7 +19,8 @@ from handspan.validation import first_mistake
 from handspan_apps import limits
 
 STAMP = struct.Struct("<d")  # before each picture: when it was taken, in seconds
-VP8 = b"VP80"  # between the stamp and a frame of video
+# Between the stamp and a frame of video, which does not itself say whether its black is 16 or 0.
+VP8, FULL_RANGE_VP8 = b"VP80", b"VP8F"
 _VIDEO_START = STAMP.size + len(VP8)
 # MediaPipe's own clocks count milliseconds. Taken for seconds, they would put frames further apart than this.
 SLOWEST_STEP = 4
@@ -59,7 +60,7 @@ def landmarks_in(content: dict[str, Any]) -> tuple[Points, float]:
 
 
 def is_video(frame: bytes) -> bool:
-    return frame.startswith(VP8, STAMP.size)
+    return frame.startswith((VP8, FULL_RANGE_VP8), STAMP.size)
 
 
 class PictureDecoder:
@@ -73,7 +74,9 @@ class PictureDecoder:
         if not is_video(frame):
             return read_picture(frame[STAMP.size :], max_megapixels=limits.MAX_FRAME_MEGAPIXELS)
         picture = self._decode(frame)
-        pixels: np.ndarray = self._converter.reformat(picture, format="rgb24", threads=1).to_ndarray()
+        levels = ColorRange.JPEG if frame.startswith(FULL_RANGE_VP8, STAMP.size) else ColorRange.MPEG
+        picture = self._converter.reformat(picture, format="rgb24", src_color_range=levels, threads=1)
+        pixels: np.ndarray = picture.to_ndarray()
         if (shrink := MAX_SIDE / max(pixels.shape)) < 1:
             size = [math.ceil(side * shrink) for side in pixels.shape[1::-1]]
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -1,5 +1,6 @@
 // A canvas to the bytes of one binary message: the time, then a frame of VP8 video or else a JPEG.
-const VP8_TAG = new TextEncoder().encode("VP80");
+// VP8 cannot say whether its black is 16, as is usual, or 0, as in Chromium. Taken wrongly, a dim room is all black.
+const [VP8_TAG, FULL_RANGE_VP8_TAG] = ["VP80", "VP8F"].map((tag) => new TextEncoder().encode(tag));
 const JPEG_QUALITY = 0.8;
 const DISCARDED_MS = 200; // an encoder may leave a frame out, and does not say so
 
@@ -31,12 +32,14 @@ export class JpegEncoder {
 // Throws if the browser has no WebCodecs, and calls onFailure if it turns out to have no VP8.
 export class Vp8Encoder {
   needsKeyFrame = true;
+  tag = VP8_TAG;
   inside = []; // the times of the frames that have not come out yet
 
   constructor(onMessage, onFailure) {
-    const output = (chunk) => {
+    const output = (chunk, { decoderConfig } = {}) => {
+      if (decoderConfig) this.tag = decoderConfig.colorSpace?.fullRange ? FULL_RANGE_VP8_TAG : VP8_TAG;
       this.inside = this.inside.filter((time) => Math.round(1000 * time) > chunk.timestamp);
-      const [bytes, frame] = message(chunk.timestamp / 1000, VP8_TAG, chunk.byteLength);
+      const [bytes, frame] = message(chunk.timestamp / 1000, this.tag, chunk.byteLength);
       chunk.copyTo(frame);
       onMessage(bytes);
     };
