@@ -295,20 +295,20 @@ def test_it_says_what_is_wrong_with_a_camera_a_link_or_a_file(visit, server, tmp
 def test_real_video_is_read_live_across_a_restart_and_from_files(real, visit, server, start_again):
     page = visit(camera=film.CAMERA, **PHONE)
     part(page, "start").click()
-    film.play(page, film.david())
+    film.play(page.evaluate, film.david())
     expect(part(page, "text")).to_have_text("DAVID")
     assert "Traceback" not in server.log
     server.process.kill()
     expect(part(page, "status")).to_contain_text("Reconnecting")
     start_again()
     # In a dim room, all of which is lost if the video's black is taken for the wrong level.
-    dim = film.opening_of("dim.mp4", 4)
-    film.play(page, film.reel(dim))
+    dim = film.opening_of("dim.mp4", 3)
+    film.play(page.evaluate, film.reel(dim))
     expect(part(page, "text")).to_have_text(re.compile("^DAVID ."))
 
     part(page, "stop").click()
     part(page, "start").click()
-    film.play(page, film.reel([dim[0] // 4] * 10))
+    film.play(page.evaluate, film.reel([dim[0] // 4] * 10))
     expect(part(page, "status")).to_have_text("It is too dark to see a hand. Add light in front of you.")
     part(page, "stop").click()
 

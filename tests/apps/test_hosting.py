@@ -176,20 +176,23 @@ def test_firefox_writes_david_over_https(real, tmp_path):
             return driver.find_element(By.CSS_SELECTOR, f".hs-live[data-ready] [data-part={name}]")
 
         assert f"sent to 127.0.0.1:{port}" in find("cover").text
-        # Firefox's own fake camera shows only colours.
-        driver.execute_script(f"{film.CAMERA} film.add(arguments[0])", film.david())
-        find("start").click()
-        wait_until(lambda: driver.execute_script(f"return {film.IS_OVER}"), 2 * serving.PATIENCE)
+
+        def start(prelude=""):
+            driver.execute_script(prelude + film.CAMERA)  # Firefox's own fake camera shows only colours
+            find("start").click()
+
+        start()
+        film.play(lambda script: driver.execute_script(f"return {script}"), film.david())
         assert find("text").text.strip() == "DAVID"
         assert driver.execute_script("return film.asVideo === film.sent")
         find("stop").click()
 
-        # As a Firefox before 130 would.
+        # As a Firefox before 130 would. It sends whatever is in view, at a rate of its own.
         driver.refresh()
-        driver.execute_script("delete window.VideoEncoder; delete HTMLVideoElement.prototype.requestVideoFrameCallback")
-        driver.execute_script(f"{film.CAMERA} film.add(arguments[0])", film.david()[:10])
-        driver.execute_script("window.framesRead = 0; addEventListener('handspan:frame', () => window.framesRead++)")
-        find("start").click()
+        older = """delete window.VideoEncoder; delete HTMLVideoElement.prototype.requestVideoFrameCallback;
+            window.framesRead = 0; addEventListener("handspan:frame", () => window.framesRead++);"""
+        start(older)
+        driver.execute_script("film.add(arguments[0])", film.david()[:1])
         wait_until(lambda: driver.execute_script("return framesRead > 5 && !film.asVideo"))
 
 

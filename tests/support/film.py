@@ -5,6 +5,8 @@ reads the pictures that a fast one does, and a fast one need not wait for them.
 """
 
 import base64
+import json
+import time
 from functools import cache
 from itertools import islice
 
@@ -13,8 +15,9 @@ import numpy as np
 
 from handspan.media import read_video
 from tests.support import recordings
+from tests.support.serving import wait_until
 
-FPS = 10
+FPS, _AT_A_TIME = 10, 20
 CAMERA = """
 const film = (window.film = { queue: [], time: 0, out: 0, sent: 0, asVideo: 0 });
 const canvas = Object.assign(document.createElement("canvas"), { width: 640, height: 480 });
@@ -47,7 +50,6 @@ WebSocket.prototype.send = function (data) {
   send.call(this, data);
 };
 """.replace("FPS", str(FPS))
-IS_OVER = "!film.queue.length && !film.out"
 
 
 def reel(pictures):
@@ -57,7 +59,8 @@ def reel(pictures):
 
 @cache
 def david():
-    return reel(pixels for _, pixels in recordings.webcam_frames("david.mp4")[:: 30 // FPS])
+    """At twice its speed, which still leaves half a second for each letter."""
+    return reel(pixels for _, pixels in recordings.webcam_frames("david.mp4")[:: 60 // FPS])
 
 
 def opening_of(fault, seconds):
@@ -65,10 +68,12 @@ def opening_of(fault, seconds):
     return [np.pad(pixels, ((0, 480 - len(pixels)), (0, 0), (0, 0))) for _, pixels in frames]
 
 
-def play(page, pictures):
-    """In Chromium. Returns when every picture has been answered."""
-    page.evaluate("pictures => film.add(pictures)", pictures)
-    page.wait_for_function(IS_OVER, polling=100)
+def play(run, pictures):
+    """Returns when every picture has been answered. `run` gives the value of a script in the page."""
+    # A few at a time, so that patience runs out only if nothing is being read.
+    for start in range(0, len(pictures), _AT_A_TIME):
+        run(f"film.add({json.dumps(pictures[start : start + _AT_A_TIME])})")
+        wait_until(lambda: time.sleep(0.2) or run("!film.queue.length && !film.out"))  # asking costs CPU too
 
 
 def still_camera(folder):

@@ -1,5 +1,6 @@
 // Palm, then thumb to little finger; drawing.py has the same.
 const COLOURS = ["#e2e8f0", "#f97316", "#14b8a6", "#3b82f6", "#a855f7", "#ec4899"];
+const MOST_HEIGHT = 720;
 
 export function clearSkeleton(canvas) {
   const pen = canvas.getContext("2d");
@@ -9,7 +10,8 @@ export function clearSkeleton(canvas) {
 
 // Points are in thousandths of the picture's height. `followed` is the hand being read, if only one is.
 export function drawSkeleton(canvas, video, { lines }, { points, followed, practice }) {
-  const [width, height] = [Math.round((720 * video.videoWidth) / (video.videoHeight || 1)), 720];
+  const height = Math.min(MOST_HEIGHT, Math.round(canvas.clientHeight * devicePixelRatio)) || MOST_HEIGHT;
+  const width = Math.round((height * video.videoWidth) / (video.videoHeight || 1));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
   clearSkeleton(canvas);
