@@ -165,5 +165,6 @@ def test_the_bundled_results_are_whole():
     for study in studies.values():
         assert all(not comparison.cautions for comparison in comparisons_of(study))
         assert comparisons_of(study)[0].tested_on == "unseen signers"
-    table = reports.signers_table(comparisons_of(studies["letters-controlled"])[0])
-    assert (len(table.rows), len(table.columns)) == (9, 1 + 11)
+    for title in ("letters-controlled", "letters"):
+        table = reports.signers_table(comparisons_of(studies[title])[0])
+        assert (len(table.rows), len(table.columns)) == (9, 1 + 11)
