@@ -45,7 +45,9 @@ def show_table(table: Table, caption: bool = True) -> None:
         for index, (column, _) in enumerate(flat)
     }
     cells = {f"c{index}": cells for index, (_, cells) in enumerate(flat)}
-    st.dataframe(cells, hide_index=True, column_config=config, placeholder="")
+    # With other columns it is another table, or it would keep the last one's widths and cut its titles short.
+    key = "-".join([table.name, *(column.title for column, _ in flat)])
+    st.dataframe(cells, hide_index=True, column_config=config, placeholder="", key=key)
     table_downloads(table, caption)
 
 
