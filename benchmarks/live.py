@@ -259,13 +259,14 @@ def letters(seconds=25):
     """A letter's delay on the page: `david.mp4` as it is, and at four times its speed, which is a fluent pace."""
     frames = recordings.webcam_frames("david.mp4")
     with tempfile.TemporaryDirectory() as folder, settled_server() as server:
+        warm_up(server, "asl-letters", sockets.vp8([pixels for _, pixels in frames[60:70]]))
         for speed in (1, 4):
             rest = [(frames[-1][0] / speed + later, frames[0][1]) for later in (0.03, 1.5)]  # so that each word ends
             quickened = [(time / speed, pixels) for time, pixels in frames]
             camera = recordings.as_camera(Path(folder, f"{speed}.mjpeg"), quickened + rest)
             with serving.browser(camera) as chromium:
                 demo = serving.open_demo(chromium, server.url)
-                demo.evaluate(f"() => {{ {_WATCH_LETTERS} }}")
+                demo.evaluate(f"() => {{ {_WATCH} {_WATCH_LETTERS} }}")
                 serving.part(demo, "start").click()
                 demo.wait_for_timeout(1000 * float(seconds))
                 delays = 1000 * np.array(_letter_delays(demo.evaluate("shown")))
@@ -275,5 +276,6 @@ def letters(seconds=25):
                     median_ms=np.median(delays),
                     ninth_decile_ms=np.quantile(delays, 0.9),
                     longest_ms=delays.max(),
+                    frame_median_ms=np.median(demo.evaluate("seen.delays")),
                     text=serving.part(demo, "text").inner_text(),
                 )

@@ -69,7 +69,7 @@ def _nearest(sign: Landmarks, variants: Sequence[Reference]) -> tuple[Points, Po
     attempts = [track for track in (own, mirrored(own)) if is_present(track[0, 1])]
     targets = [between(v.hands, np.linspace(0, len(v.hands) - 1, MOMENTS)) for v in variants]
     distances, paths = warped(described(targets), described(attempts))
-    variant, side = np.unravel_index(distances.argmin(), distances.shape)
+    variant, side = divmod(int(distances.argmin()), len(attempts))
     return attempts[side], targets[variant], paths[variant, side], variants[variant].recordings
 
 

@@ -33,11 +33,13 @@ export class JpegEncoder {
 export class Vp8Encoder {
   needsKeyFrame = true;
   tag = VP8_TAG;
+  lastMs = 1000; // how long the last frame took to come out
   inside = []; // the times of the frames that have not come out yet
 
   constructor(onMessage, onFailure) {
     const output = (chunk, { decoderConfig } = {}) => {
       if (decoderConfig) this.tag = decoderConfig.colorSpace?.fullRange ? FULL_RANGE_VP8_TAG : VP8_TAG;
+      this.lastMs = performance.now() - chunk.timestamp / 1000;
       this.inside = this.inside.filter((time) => Math.round(1000 * time) > chunk.timestamp);
       const [bytes, frame] = message(chunk.timestamp / 1000, this.tag, chunk.byteLength);
       chunk.copyTo(frame);
@@ -48,7 +50,8 @@ export class Vp8Encoder {
 
   // A frame that queued here would only be late. Skipping it before it is encoded leaves no gap in the video.
   get isBusy() {
-    return this.inside.length > 1 && performance.now() - this.inside.at(-1) < DISCARDED_MS;
+    // On a slow computer, frames that are only late must not be taken for discarded, or more would pile up behind them.
+    return this.inside.length > 1 && performance.now() - this.inside.at(-1) < Math.max(DISCARDED_MS, 2 * this.lastMs);
   }
 
   encode(canvas, time, bitrate) {
