@@ -1,7 +1,8 @@
-"""A user's list of words, typed or in a file, and which of a model's signs it names."""
+"""Lists of words: common English, or a user's own, typed or in a file; and which of a model's signs one names."""
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,6 +18,15 @@ _FILE_SUFFIXES = (".txt", ".csv", ".tsv")
 # Commas in Latin, Arabic and CJK writing, and what a spreadsheet puts between cells.
 _SEPARATORS = re.compile("[,\u060c\uff0c\u3001;\t\r\n]")
 _MOST_NAMED = 5
+_COMMON_WORDS = 40_000
+
+
+def common_english() -> dict[str, int]:
+    """Words in capitals, with how often they are used, the commonest first."""
+    from spellchecker import SpellChecker
+
+    counts = Counter(SpellChecker().word_frequency.dictionary).most_common(_COMMON_WORDS)
+    return {word.upper(): count for word, count in counts if word.isalpha()}
 
 
 def split_words(text: str) -> list[str]:

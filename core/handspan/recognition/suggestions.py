@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -11,8 +10,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from handspan.recognition.results import Segment
+from handspan.vocabulary import common_english
 
-_COMMON_WORDS = 40_000
 # The list is made from film subtitles. Whoever spells one of these still gets it, but it is not put in their mouth.
 _NEVER_OFFERED = re.compile(
     r".*(FUCK|SHIT|CUNT|BITCH|WHORE|SLUT|NIGG|FAGG|ASSHOLE|COCKSUCK|RETARD).*"
@@ -62,11 +61,9 @@ class WordList:
 
 @cache
 def _english() -> WordList:
-    from spellchecker import SpellChecker
-
-    counts = Counter(SpellChecker().word_frequency.dictionary).most_common(_COMMON_WORDS)
-    offered = [(word, count) for word, count in counts if word.isalpha() and not _NEVER_OFFERED.fullmatch(word.upper())]
-    return WordList({word: _RARITY * math.log(counts[0][1] / count) for word, count in offered})
+    counts = {word: count for word, count in common_english().items() if not _NEVER_OFFERED.fullmatch(word)}
+    most = max(counts.values())
+    return WordList({word: _RARITY * math.log(most / count) for word, count in counts.items()})
 
 
 @lru_cache(maxsize=4)
