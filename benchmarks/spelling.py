@@ -1,5 +1,6 @@
 """How well spelling in motion is read. Every figure is through a stream, frame by frame, as from a camera."""
 
+import re
 import time
 from dataclasses import replace
 from itertools import pairwise
@@ -16,10 +17,11 @@ from handspan.landmarks.points import HANDS
 from handspan.media import read_video
 from handspan.models.catalog import DEFAULT_MODEL
 from handspan.recognition.suggestions import WordList
-from tests.support import recordings
+from tests.support import recordings, two_handed
 
 # The recipe was chosen on these signers' words. They and the others each spell 64.
 TUNED_ON = {"0", "2", "4", "11", "21", "26", "35", "38", "43", "45", "78", "118"}
+_DOUBLE = re.compile(r"(\w)\1")
 
 
 def _hands(data, sample):
@@ -41,6 +43,9 @@ def _report_halves(what, rows):
 
 def _report_words(readings):
     _report_halves("no list", [(s.signer, s.spelling, reading.text) for s, reading in readings])
+    doubles = [(set(_DOUBLE.findall(s.spelling)), set(_DOUBLE.findall(reading.text))) for s, reading in readings]
+    shown, read, false = np.sum([(len(shown), len(shown & read), len(read - shown)) for shown, read in doubles], 0)
+    report("double letters", shown=int(shown), read=int(read), false=int(false))
     own = sorted({sample.spelling for sample, _ in readings})
     for name, words in ("English", WordList.of(None)), (f"its own {len(own)} words", WordList.of(own)):
         best = [(s.signer, s.spelling, [*words.likeliest(r.segments), r.text][0]) for s, r in readings]
@@ -52,6 +57,17 @@ def _report_words(readings):
 def words(model=DEFAULT_MODEL):
     reader, data = Recognizer(model), dataset("spelled-words")
     _report_words([(sample, recordings.played(reader, _hands(data, sample))) for sample in data.samples])
+
+
+def uncut(model=DEFAULT_MODEL):
+    """The clips that the words were cut from, with the hand's rise and fall, unless they are raised for 0.8 s more."""
+    reader, data, sources, rows = Recognizer(model), dataset("spelled-words"), dataset("wlasl2000"), []
+    by_sequence = {sample.source.split()[-1]: sample for sample in sources.samples}
+    for sample in data.samples:
+        whole = by_sequence[sample.source.split()[-1]]
+        if raised_hands(sources.landmarks(whole).points).any(1).sum() - sample.frames < 24:
+            rows.append((sample.signer, sample.spelling, recordings.played(reader, _hands(sources, whole)).text))
+    _report_halves("from rest to rest", rows)
 
 
 def with_real_words(model=DEFAULT_MODEL):
@@ -143,6 +159,19 @@ def strokes(model=DEFAULT_MODEL):
         read=sum("J" in text and "J" in reading for text, reading in read),
         false_strokes=sum(reading.count(x) for text, reading in read for x in "JZ" if x not in text),
     )
+
+
+def two_hands():
+    """We have no real two-handed alphabet, so one is made up from real hands. Its speller's are new to the model."""
+    random = np.random.default_rng(0)
+    words = ["".join(random.permutation(list(two_handed.LETTERS))[:5]) for _ in range(20)]
+    data = two_handed.dataset(["lee", "cortic"])
+    for name in "spelling", "handshape":
+        reader = Recognizer(trained(name, data, "all").folder)
+        for speed in 0.33, 2, 4:
+            clips = [two_handed.spelled(word, "rahman", speed, (-1) ** seed, seed) for seed, word in enumerate(words)]
+            read = [recordings.played(reader, clip).text for clip in clips]
+            report(f"{name}, {speed} letters a second", **_scores(list(zip(words, read, strict=True))))
 
 
 def speed(model=DEFAULT_MODEL):

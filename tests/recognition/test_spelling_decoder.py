@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -113,6 +115,35 @@ def test_a_stroke_too_brief_to_be_one_is_its_first_shape_arriving(steps, text):
     assert transcript.text == text
 
 
+def transcribed(steps):
+    """As in "A3 AB2 .1": what a reader sees, or is torn between, and for how many steps. A full stop is a blank."""
+    rows = []
+    for shown, count in re.findall(r"(\D+)(\d+) ?", steps):
+        row = 0.002 + np.bincount(["ABC _+.".index(x) for x in shown], minlength=7)
+        rows += [row / row.sum()] * int(count)
+    transcript = Transcript("ABC", 20, SpellingDecoding())
+    transcript.read(np.array(rows), 0, len(rows), is_last=True)
+    return transcript.text
+
+
+@pytest.mark.parametrize(
+    ("steps", "text"),
+    [
+        ("A3 .1 B2 .1 C3", "ABC"),
+        ("A3 .2 BBC..3 .2 A3", "ABA"),  # a faint letter is not lost for being torn between two
+        ("A3 .2 BBC2 BCC1 BBC2 .2 A3", "ABA"),
+        ("A60 .4 BBBBC30 .1 BCCCC10 .1 BBBBC20 .4 A60", "ABA"),
+        ("A60 .4 C8 .4 B60 .4 A60", "ABA"),
+        ("A60 .4 B60 .2 A3 .1 C3 .1 B3 .4 A60", "ABACBA"),
+        ("A4 .2 B3 +3 B3 .2 C4", "ABBC"),
+        ("A4 +4 B6", "ABB"),  # the slide was over by the time that the letter was formed
+        ("A4 +4 .2 B6", "AAB"),
+    ],
+)
+def test_what_a_letter_must_show_to_be_written_depends_on_the_pace(steps, text):
+    assert transcribed(steps) == text
+
+
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=12))
 def test_the_reader_gives_the_same_step_by_step_as_all_at_once(sizes):
     torch.manual_seed(0)
@@ -126,7 +157,8 @@ def test_the_reader_gives_the_same_step_by_step_as_all_at_once(sizes):
 @given(st.lists(st.tuples(st.sampled_from("AB_+."), st.integers(1, 9)), min_size=1, max_size=25), st.integers(1, 9))
 def test_a_transcript_is_the_same_however_its_steps_arrive(runs, size):
     shown = ["AB _+.".index(mark) for mark, steps in runs for _ in range(steps)]
-    probabilities = (0.01 + 0.94 * np.eye(6, dtype=np.float32))[shown]
+    # Uneven, since rounding would decide between two readings that are exactly as likely.
+    probabilities = 0.94 * np.eye(6)[shown] + np.random.default_rng(0).uniform(0.005, 0.015, (len(shown), 6))
     rules = SpellingDecoding(space_seconds=0.79, release_seconds=0.69, long_hold=0.59)
     whole, live = (Transcript("AB", 20, rules) for _ in range(2))
     whole.read(probabilities, 0, len(shown), is_last=True)

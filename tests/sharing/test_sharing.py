@@ -68,7 +68,7 @@ def test_every_family_exports_and_agrees_with_torch_on_real_samples(tmp_path, re
     session = onnxruntime.InferenceSession(report["file"])
     if name == "asl-letters":
         speller = onnxruntime.InferenceSession(report["spelling"]["file"])
-        (steps,) = speller.run(None, {"inputs": np.stack([hand(letter) for letter in "BBBBBLLLLL"])})
+        (steps,) = speller.run(None, {"inputs": np.stack([hand(letter)[None] for letter in "BBBBBLLLLL"])})
         assert [model.labels[index] for index in steps.argmax(1)[[1, -2]]] == ["B", "L"]
     for samples in (data.samples[:1], data.samples[:: len(data) // 6]):
         inputs = np.stack([sample_input(model.network, data, sample) for sample in samples])

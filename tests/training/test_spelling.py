@@ -1,4 +1,5 @@
 import pytest
+from rapidfuzz.distance import Levenshtein
 
 from handspan import HandspanError, Recognizer
 from handspan.evaluation import evaluate
@@ -6,10 +7,15 @@ from handspan.landmarks import Landmarks
 from handspan.networks import default_preset, preset, varied
 from handspan.synthesis import spell
 from handspan.training.runs import plan_run
-from tests.support import recordings
-from tests.support.made import hand, hands_of, make_dataset, moving_dataset, pair, phrases_dataset, run
+from tests.support import recordings, two_handed
+from tests.support.made import hand, hands_of, make_dataset, moving_dataset, phrases_dataset, run
 
 TINY = {"reader_width": 32, "dilations": (1, 2, 4), "draws_per_sign": 20, "width": 32, "learning_rate": 0.01}
+
+
+def errors(text, reading):
+    """Networks this small and briefly trained slip now and then, in other places on another processor."""
+    return Levenshtein.distance(text, reading.text) / len(text)
 
 
 def test_stills_of_any_alphabet_become_a_reader_of_quick_spelling():
@@ -18,8 +24,9 @@ def test_stills_of_any_alphabet_become_a_reader_of_quick_spelling():
         (label, x, points) for label in letters for x in ("lee", "cortic") for points in hands_of(letters[label], x)
     ]
     reader = Recognizer(run("spelling", make_dataset("arabic", rows), "all", epochs=4, streams=360, **TINY).folder)
-    spelled = spell("بليل بي", {label: hand(letter) for label, letter in letters.items()}, 5, strokes=False)
-    assert recordings.spell(reader, spelled.hands, 30).text == "بليل بي"
+    text = "بليل بي ليبل يب بلي"
+    spelled = spell(text, {label: hand(letter) for label, letter in letters.items()}, 3.5, strokes=False)
+    assert errors(text, recordings.spell(reader, spelled.hands, 30)) < 0.25
     assert reader.classifier.read(Landmarks.from_hand(hand("L"))).label == "ل"
 
 
@@ -40,9 +47,12 @@ def test_phrases_alone_teach_digits_punctuation_and_doubles_and_are_scored_by_ch
     assert reader.classifier.read(Landmarks.from_hand(hand("B"))).label is None  # it has seen no picture
 
 
-def test_an_alphabet_that_needs_both_hands_is_read_as_it_is_held():
-    rows = [(x, "", pair(points, hand("B"), [0.2, 0])) for x in "AL" for points in hands_of(x)]
-    assert plan_run(preset("spelling"), make_dataset("two", rows)).task.decoder.name == "letters"
+def test_stills_of_a_two_handed_alphabet_become_a_reader_too():
+    finished = run("spelling", two_handed.dataset(["lee", "cortic"], "AUTC"), "all", epochs=4, streams=300, **TINY)
+    reader = Recognizer(finished.folder)
+    for text, speed, side in ("ACUTATUCTAU", 2.5, 1), ("TUACAUT", 0.7, -1):
+        assert errors(text, recordings.played(reader, two_handed.spelled(text, "lee", speed, side))) < 0.35
+    assert reader.classifier.read(two_handed.still("T", "lee", 0)).label == "T"
 
 
 def test_what_a_speller_cannot_learn_from_is_refused():

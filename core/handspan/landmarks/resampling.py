@@ -1,4 +1,4 @@
-"""One hand on a steady clock, so that what reads it is the same at any frame rate."""
+"""Hands on a steady clock, so that what reads them is the same at any frame rate."""
 
 import numpy as np
 
@@ -23,18 +23,19 @@ def resampled(hands: np.ndarray, times: np.ndarray, moments: np.ndarray) -> np.n
     return ((hands[before] + share * (hands[after] - hands[before])) * is_seen[:, None, None]).astype(np.float32)
 
 
-def spelling_hand(clip: Landmarks, rate: float) -> np.ndarray:
-    """(steps, 21, xyz): the hand that is raised for more of a clip, `rate` times a second."""
-    hands, heights = both_hands(clip.points)[..., :3], palms(clip.points)[..., 1]
-    is_there = is_present(hands)
-    if is_there.any():
-        size, top = np.median(hand_size(hands[is_there])), np.quantile(heights[is_there], 0.1)
-        is_raised = heights < top + size
-        side = int(is_raised.sum(0).argmax())
-        # A tracker may call it the other hand for a while.
-        sides = np.where(~is_there[:, side] & is_raised[:, 1 - side], 1 - side, side)
-    else:
-        sides = np.zeros(len(clip), int)
-    hand = hands[np.arange(len(clip)), sides]
+def spelling_hands(clip: Landmarks, rate: float, count: int) -> np.ndarray:
+    """(steps, count, 21, xyz), `rate` times a second: both hands, or the one that is raised for more of the clip."""
+    tracks = both_hands(clip.points)[..., :3].swapaxes(0, 1) if count == 2 else [_raised_hand(clip)]
     moments = np.arange(clip.times[0], clip.times[-1] + _NEAR_SECONDS, 1 / rate)
-    return resampled(hand[is_present(hand)], clip.times[is_present(hand)], moments)
+    return np.stack([resampled(hand[is_present(hand)], clip.times[is_present(hand)], moments) for hand in tracks], 1)
+
+
+def _raised_hand(clip: Landmarks) -> np.ndarray:
+    hands, heights = both_hands(clip.points)[..., :3], palms(clip.points)[..., 1]
+    if not (is_there := is_present(hands)).any():
+        return hands[:, 0]
+    size, top = np.median(hand_size(hands[is_there])), np.quantile(heights[is_there], 0.1)
+    is_raised = heights < top + size
+    side = int(is_raised.sum(0).argmax())
+    # A tracker may call it the other hand for a while.
+    return hands[np.arange(len(clip)), np.where(~is_there[:, side] & is_raised[:, 1 - side], 1 - side, side)]

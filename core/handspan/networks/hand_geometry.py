@@ -4,12 +4,13 @@ import torch
 from torch import Tensor
 
 from handspan.landmarks.points import HAND_POINTS
-from handspan.landmarks.skeleton import FINGERS, PALM, WRIST
+from handspan.landmarks.skeleton import FINGERS, FINGERTIPS, MIDDLE_KNUCKLE, PALM, WRIST
 from handspan.networks.geometry import flip_x, length
 
 # For each point, the one before it on the way to the wrist.
 PARENTS = [WRIST, *(point for joints in FINGERS.values() for point in (WRIST, *joints[:-1]))]
 KNUCKLES = list(PALM[1:])
+CONTACTS = [WRIST, MIDDLE_KNUCKLE, *FINGERTIPS]  # where two hands may meet
 # Fingertips say most about a shape; the joints below mostly say whose hand it is.
 _JOINT_WEIGHTS = (0.1, 0.3, 0.4, 0.6)
 _TILT_WEIGHT = 0.6

@@ -14,18 +14,23 @@ from handspan.datasets import Dataset
 from handspan.landmarks import Landmarks
 from handspan.landmarks.activity import are_together, hands_by_prominence
 from handspan.landmarks.points import HAND_POINTS
-from handspan.landmarks.skeleton import FINGERTIPS, WRIST
 from handspan.networks.base import Network
 from handspan.networks.geometry import chance, flip_x, length, noise, random_affine
-from handspan.networks.hand_geometry import PARENTS, centre_and_size, describe_hands, normalised, pointing, upright
+from handspan.networks.hand_geometry import (
+    CONTACTS,
+    PARENTS,
+    centre_and_size,
+    describe_hands,
+    normalised,
+    pointing,
+    upright,
+)
 from handspan.networks.non_sign_hands import non_sign_hands
 from handspan.networks.parts import Adapting, Augmenting, Describing, LearningNonSigns
 from handspan.networks.recipes import ROBUST_TRAINING
 from handspan.networks.registry import register_family, register_preset
 from handspan.networks.tasks import HANDSHAPES
 from handspan.validation import Schema, Share
-
-_CONTACTS = [WRIST, 9, *FINGERTIPS]
 
 
 class HandshapeSettings(Schema):
@@ -100,7 +105,7 @@ class Handshape(Network, Adapting, Augmenting, Describing, LearningNonSigns):
         features = [part.flatten(1) for part in parts]
         if self.hands == 2:
             centre, size = centre_and_size(inputs[:, :1])
-            contacts = ((inputs - centre) / size)[:, :, _CONTACTS]
+            contacts = ((inputs - centre) / size)[:, :, CONTACTS]
             apart = length(contacts[:, 0, :, None] - contacts[:, 1, None])
             features += [
                 (3 * part * _is_there(inputs)[:, 1]).flatten(1) for part in (contacts[:, 1] / 3, (-apart).exp())

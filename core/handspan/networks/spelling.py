@@ -10,7 +10,7 @@ from handspan.labels import STROKES
 from handspan.networks.handshape import STILL_TRAINING, Handshape, HandshapeSettings
 from handspan.networks.registry import register_family, register_preset
 from handspan.networks.spelling_reader import Reader
-from handspan.networks.tasks import HANDSHAPES, LetterDecoding, SpellingDecoding
+from handspan.networks.tasks import HANDSHAPES, SpellingDecoding
 from handspan.spelling_symbols import MARKS
 
 
@@ -30,15 +30,11 @@ class Spelling(Handshape):
 
     def __init__(self, settings: SpellingSettings, classes: int) -> None:
         super().__init__(settings, classes)
-        self.reader = Reader(classes, settings.reader_width, settings.dilations)
+        self.reader = Reader(classes, settings.reader_width, settings.dilations, settings.hands)
 
     @classmethod
     def settings_for(cls, dataset: Dataset, weights: dict[str, Tensor]) -> dict[str, Any]:
-        if dataset.kind == "clip":
-            return {}
-        settings = super().settings_for(dataset, weights)
-        # The reader follows one hand, so an alphabet that needs both is read as its letters are held.
-        return settings | {"decoder": LetterDecoding()} if settings["hands"] == 2 else settings
+        return {} if dataset.kind == "clip" else super().settings_for(dataset, weights)
 
     def own_weights(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """Phrases may add digits and punctuation after the letters that the checkpoint knows."""
@@ -59,7 +55,7 @@ _TRAINING = STILL_TRAINING | {"gradient_clip": 1.0}
 register_preset(Spelling, "spelling", "Ours for any alphabet: pictures, and spelling at any speed", **_TRAINING)
 # One frame of a stroke looks like another letter, so it is seldom shown as a still.
 _ASL = {"asl": True, "decoder": {"strokes": True}, "label_weights": dict.fromkeys(STROKES, 0.05)}
-_ASL |= {"streams": 3360, "stills": DEFAULT_DATASET}
+_ASL |= {"streams": 4320, "stills": DEFAULT_DATASET}
 register_preset(Spelling, "asl-letters", "spelling, with ASL's J, Z and fluent forms", **_TRAINING | _ASL)
 _TUNING = {"init": "asl-letters", "epochs": 8, "streams": 600, "learning_rate": 1.5e-3}
 register_preset(Spelling, "asl-spelling", "asl-letters, tuned on real spelled phrases", **_TRAINING | _ASL | _TUNING)

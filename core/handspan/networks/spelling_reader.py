@@ -1,4 +1,4 @@
-"""The part of a network that reads spelling: a hand at each step of a steady clock, to what it shows at that step.
+"""The part of a network that reads spelling: the hands at each step of a steady clock, to what they show there.
 
 It looks a fixed number of steps back and ahead, and keeps no other state, so an hour-long stream is read as a short
 one is. The newest steps are read with nothing ahead of them, and again as more arrive.
@@ -11,47 +11,52 @@ from torch.nn.functional import gelu, pad
 from handspan.landmarks.points import HAND_POINTS
 from handspan.landmarks.skeleton import PALM
 from handspan.networks.geometry import flip_x, length
-from handspan.networks.hand_geometry import PARENTS, centre_and_size, pointing, upright
+from handspan.networks.hand_geometry import CONTACTS, PARENTS, centre_and_size, pointing, upright
 from handspan.spelling_symbols import MARKS
 
 
 class Reader(nn.Module):
     _pairs: Tensor
 
-    def __init__(self, letters: int, width: int, dilations: tuple[int, ...]) -> None:
+    def __init__(self, letters: int, width: int, dilations: tuple[int, ...], hands: int = 1) -> None:
         super().__init__()
-        self.context, self._dilations = sum(dilations), dilations
+        self.hands, self.context, self._dilations = hands, sum(dilations), dilations
         first, second = torch.eye(HAND_POINTS)[torch.triu_indices(HAND_POINTS, HAND_POINTS, 1)]
         self.register_buffer("_pairs", (first - second).T.contiguous(), persistent=False)
-        size = self.features(torch.zeros(1, 1, HAND_POINTS, 2)).shape[-1]
+        size = self.features(torch.zeros(1, 1, hands, HAND_POINTS, 2)).shape[-1]
         wide = width * 3 // 2
         self.encoder = nn.Sequential(nn.Linear(size, wide), nn.LayerNorm(wide), nn.GELU(), nn.Linear(wide, width))
         self.blocks = nn.Sequential(*(_Block(width, dilation) for dilation in dilations))
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, letters + MARKS))
 
     def features(self, hands: Tensor) -> Tensor:
-        """(batch, steps, 21, xy), all zero where there is no hand -> (batch, steps, features)."""
-        is_there = (hands.abs().sum((2, 3)) > 0)[..., None]
+        """(batch, steps, hands, 21, xy), all zero where there is no hand -> (batch, steps, hands, features)."""
+        is_there = (hands.abs().sum((3, 4)) > 0)[..., None]
         centre, size = centre_and_size(hands)
         shape = (hands - centre) / size
         level = upright(shape, pointing(shape))
-        bones = (level - level[:, :, PARENTS])[:, :, 1:]
+        bones = (level - level[..., PARENTS, :])[..., 1:, :]
         gaps = ((shape[..., 0] @ self._pairs).square() + (shape[..., 1] @ self._pairs).square()).sqrt()
-        palm = length(hands[:, :, list(PALM)] - centre).amax(2, keepdim=True).clamp(min=1e-9)
-        centre = centre[:, :, 0]
-        motion = torch.cat([(centre - _earlier(centre)) / palm, (palm / _earlier(palm)).log()], 2)
+        palm = length(hands[..., list(PALM), :] - centre).amax(3, keepdim=True).clamp(min=1e-9)
+        motion = torch.cat([(centre - _earlier(centre))[..., 0, :] / palm, (palm / _earlier(palm)).log()], 3)
         motion = motion * (is_there & _earlier(is_there))
         parts = [shape, level, 1.5 * bones / (length(bones)[..., None] + 0.1), gaps - 1.2]
         # Twice: for the small movement of a double letter, and for the large one of a hand that is lowered.
         parts += [4 * (5 * motion).tanh(), 4 * motion.tanh(), torch.ones_like(palm)]
-        return torch.cat([part.flatten(2) for part in parts], 2) * is_there
+        if self.hands == 2:
+            parts.append(_meeting(((hands.flip(2) - centre) / size), shape) * is_there.flip(2))
+        return torch.cat([part.flatten(3) for part in parts], 3) * is_there
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.head(self.blocks(self.encoder(features)))
+        return self.head(self.blocks(self._encoded(features)))
 
     def encode(self, hands: Tensor) -> Tensor:
-        """(steps, 21, xy) -> (views, steps, width): as seen and mirrored, so that either hand is read the same."""
-        return self.encoder(self.features(torch.stack([hands, flip_x(hands)])))
+        """(steps, hands, 21, xy) -> (views, steps, width): as seen and mirrored, so that either hand may lead."""
+        return self._encoded(self.features(torch.stack([hands, flip_x(hands)])))
+
+    def _encoded(self, features: Tensor) -> Tensor:
+        """Two hands share the weights and are added up, so their order does not matter."""
+        return self.encoder(features).sum(2)
 
     def probabilities(self, encoded: Tensor) -> Tensor:
         """(views, steps, width) -> (steps, letters and marks)."""
@@ -83,6 +88,13 @@ class _Block(nn.Module):
         now, dilation = gelu(self.norm(steps)), self.dilation
         padded = pad(now, (0, 0, dilation, dilation))
         return steps + self.mix(torch.cat([padded[:, : -2 * dilation], now, padded[:, 2 * dilation :]], 2))
+
+
+def _meeting(other: Tensor, own: Tensor) -> Tensor:
+    """Where the other hand is, and which points touch. Both are (..., 21, xy), in the own hand's place and size."""
+    other, own = other[..., CONTACTS, :], own[..., CONTACTS, :]
+    apart = length(own[..., None, :] - other[..., None, :, :])
+    return torch.cat([4 * (other / 4).tanh().flatten(-2), 5 * (-apart).exp().flatten(-2)], -1)
 
 
 def _earlier(steps: Tensor) -> Tensor:

@@ -54,17 +54,18 @@ class SpellingDecoding(Decoding):
     read_seconds: PositiveFloat = 0.1  # how often the networks run
     space_seconds: PositiveFloat = 0.8  # of rest
     release_seconds: PositiveFloat = 0.7  # after this long with no letter, the same one is written again
-    blank_weight: PositiveFloat = 0.5  # under 1, a faint letter is sooner written than dropped
-    least_letter: float = 0.04  # of evidence
-    least_stroke: float = 0.12
+    blank_weight: PositiveFloat = 0.3  # under 1, a faint letter is sooner written than dropped
+    # To be written, a letter must outweigh a cost, in seconds times log odds: about 4 for each second that it is plain.
+    letter_cost: PositiveFloat = 0.08
+    flicker_cost: float = 0.3  # more, if nothing shows that the hand changed from the letter before
+    least_change: float = 0.4
+    tempo_cost: float = 1.4  # and more for each second by which the letters around it outlast `long_hold`
+    long_hold: float = 0.6
+    least_letter: float = 0.04  # of evidence, to end a rest
+    least_stroke: float = 0.05
     # The evidence needed for a double letter grows with its hold, since a hand that waits is likely to fidget.
-    least_repeat: float = 0.035
-    repeat_share: float = 0.06
-    # Two readings are of one letter if either lasts this long, and the chance of a change between them is so small.
-    long_hold: float = 0.5
-    least_change: float = 0.15
-    # Among long holds, a letter with under this share of their evidence beyond `long_hold` was only passed through.
-    passing_share: float = 0.3
+    least_repeat: float = 0.07
+    repeat_share: float = 0.05
     stroke_lead_in: float = 0.6  # a stroke's first shape is always part of it, if held for less than this
     taught_seconds: float = 0.2  # a taught sign must be held this long
 

@@ -64,11 +64,11 @@ def export_onnx(name: str | Path, out: Path) -> dict[str, Any]:
     if isinstance(network := model.network, Spelling) and model.config.task.decoder.name == "spelling":
         about = {
             "labels": model.config.labels,
-            "input": f"(steps, 21, 2): one hand, {network.settings.rate} times a second, and zeros while it is out of "
-            "view; y down, and equal units on both axes.",
+            "input": f"(steps, {network.hands}, 21, 2): each hand that it reads, {network.settings.rate} times a "
+            "second, and zeros while one is out of view; y down, and equal units on both axes.",
             "outputs": {"probabilities": "(steps, labels + 4): after the labels come space, rest, again and blank"},
         }
-        steps = _made_up_inputs(model, 5)[:, 0].repeat_interleave(30, 0)
+        steps = _made_up_inputs(model, 5).repeat_interleave(30, 0)
         report["spelling"] = _write(_Speller(network.reader), steps, about, file.with_suffix(".spelling.onnx"))
     return report
 

@@ -39,7 +39,7 @@ def spell(
     if not "".join(text).strip() or not (letters_per_second > 0 and fps > 0):
         raise HandspanError("Spelling needs at least one letter, and a speed above zero.")
     hands = np.stack([np.pad(hand[:, :3], ((0, 0), (0, max(0, 3 - hand.shape[1])))) for hand in shapes.values()])
-    alphabet = Alphabet(labels, hands, range(len(hands)), [""] * len(hands), strokes)
+    alphabet = Alphabet(labels, hands[:, None], range(len(hands)), [""] * len(hands), strokes)
     script = Script(alphabet, PlainDice(), 1 / letters_per_second)
     places = [place for place, label in enumerate(text) if label != " "]
     starts: list[float] = []
@@ -50,4 +50,4 @@ def spell(
     times = np.arange(0, script.time, 1 / fps)
     frames = animate(alphabet, [script], times[None])
     letters = np.array(places)[np.searchsorted(starts, times, "right") - 1]
-    return Spelled(frames.hands[0], times.astype(np.float32), np.where(frames.shown[0] == REST, -1, letters))
+    return Spelled(frames.hands[0, :, 0], times.astype(np.float32), np.where(frames.shown[0] == REST, -1, letters))

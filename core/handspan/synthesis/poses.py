@@ -12,10 +12,13 @@ from scipy.spatial.transform import Rotation
 from handspan.landmarks.points import HAND_POINTS
 from handspan.landmarks.skeleton import FINGERS, FINGERTIPS, INDEX_KNUCKLE, INDEX_TIP, LITTLE_KNUCKLE, PALM, WRIST
 
+Angles = tuple[float, float, float]  # twist, tip and lean, as `turn` takes them
 LENGTH, SPREAD, BEND = range(3)
 _PICTURE_TO_SPACE = np.array([1, -1, -1], np.float32)
 # From the palm's bone outwards. A fingertip can curl through more than half a turn, but hardly bends back.
 _LEAST_BENDS = np.radians([[-180, -150, -150, -150], *[[-180, -110, -70, -50]] * 4])
+# A tracker's depths are too shallow: at about this many times, a bone best keeps its length from letter to letter.
+DEEPENED = np.array([1, 1, 1.6], np.float32)
 _MOST_REFERENCES, _NEAREST_REFERENCES = 96, 3
 
 
@@ -36,10 +39,10 @@ def turn(angles: np.ndarray) -> Rotation:
     return Rotation.from_euler("yxz", angles * (1, 1, -1), degrees=True)
 
 
-def poses_of(hands: np.ndarray) -> Poses:
-    """From (hands, 21, xyz) as a tracker gives them."""
+def poses_of(hands: np.ndarray, is_left: bool | None = None) -> Poses:
+    """From (hands, 21, xyz) as a tracker gives them. Left hands are mirrored; unless told, it judges by their looks."""
     points = _centred(hands) * _PICTURE_TO_SPACE
-    points[_looks_left(points), :, 0] *= -1
+    points[_looks_left(points) if is_left is None else np.full(len(points), is_left), :, 0] *= -1
     # Fingers curl to the palm's front. A tracker is often unsure which way that faces: the picture is the same.
     points[(points @ _palm_axes(points))[:, FINGERTIPS, 2].sum(1) < 0, :, 2] *= -1
     axes = _palm_axes(points)
@@ -89,7 +92,8 @@ def with_depth(hands: np.ndarray, references: np.ndarray) -> np.ndarray:
     views = solid @ (np.stack([across, down, away], -1) * scale[..., None])
     misfit = np.square(views[..., :2] - flat[:, None]).sum((2, 3))
     nearest = np.argsort(misfit, 1)[:, :_NEAREST_REFERENCES, None]
-    return np.dstack([flat, np.take_along_axis(views[..., 2], nearest, 1).mean(1)])
+    size = np.ptp(hands[..., :2], axis=1).sum(1) / (np.ptp(flat, axis=1).sum(1) + 1e-9)
+    return np.dstack([hands[..., :2], size[:, None] * np.take_along_axis(views[..., 2], nearest, 1).mean(1)])
 
 
 def _looks_left(points: np.ndarray) -> np.ndarray:

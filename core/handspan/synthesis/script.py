@@ -8,10 +8,11 @@ from typing import NamedTuple, TypeVar
 
 from handspan.spelling_symbols import AGAIN, BLANK, REST
 from handspan.synthesis.alphabet import Alphabet
+from handspan.synthesis.poses import Angles
 
-Angles = tuple[float, float, float]  # twist, tip and lean, as `turn` takes them
 _Choice = TypeVar("_Choice")
 _WAVE_STEP_SECONDS = 0.05
+_FLUENT_PACE = 0.7  # seconds a letter; anyone slower makes one movement at a time
 
 
 class Dice(random.Random):
@@ -40,8 +41,9 @@ class Shape(NamedTuple):
 
     still: int
     other: int  # another still, which it may drift to
-    haste: float  # 0 to 1: how far it gives way to its neighbours
-    facing: float  # 0 to 1: how far an upright hand's own twist is undone
+    haste: float = 0  # 0 to 1: how far it gives way to its neighbours
+    loose_thumb: float = 0  # and how much further its thumb does
+    facing: float = 0  # 0 to 1: how far an upright hand's own twist is undone
 
 
 class Key(NamedTuple):
@@ -68,8 +70,8 @@ class Script:
         self.time = 0.0
         self._alphabet, self._dice, self._pace = alphabet, dice, pace
         self._signer = self._pick(alphabet.signers)
-        self._haste = min(1.0, 0.16 / pace)
-        self._facing = dice.uniform(0.3, 1) if dice.chance(0.45) else 0.0
+        self._haste = min(1.0, 0.22 / pace)
+        self._facing = dice.uniform(0.3, 1) if alphabet.is_asl and dice.chance(0.45) else 0.0
         self._x = self._y = self._drift = 0.0
         self._angles: Angles = (0, 0, 0)
         self._shows: int = REST
@@ -82,7 +84,9 @@ class Script:
             angles = (dice.uniform(-10, 100), dice.uniform(75, 170), dice.uniform(-20, 50))
         x, y, fall = dice.gauss(0.4, 0.8), dice.uniform(1.5, 4.5), dice.scale(0.25, 0.9)
         if self.keys:
-            if dice.chance(0.6):  # the letter is still on the hand as it begins to drop
+            if dice.chance(0.25):
+                self._go_slack(self._shows)
+            elif dice.chance(0.75):  # the letter is still on the hand as it begins to drop
                 self._move_towards(angles, x, y, dice.uniform(0.2, 0.6))
                 self._key(fall / 2, REST, REST)
             fall /= 2
@@ -93,7 +97,7 @@ class Script:
 
     def word(self, letters: list[int]) -> list[float]:
         """Returns when the hand sets off for each letter."""
-        dice, starts = self._dice, []
+        dice, starts, has_slid = self._dice, [], False
         sweep = dice.gauss(-0.06, 0.1)
         for place, letter in enumerate(letters):
             period = self._pace * math.exp(dice.gauss(0, 0.3))
@@ -104,18 +108,26 @@ class Script:
             if is_outer and dice.chance(0.7):
                 hold += dice.scale(0.08, 0.9 if place else 0.5)
             starts.append(self.time)
-            if place and letter == letters[place - 1] and letter not in self._alphabet.strokes:
-                self._repeat(letter)
+            haste, is_stroke = self._haste * (0.6 if is_outer else 1), letter in self._alphabet.strokes
+            is_first_of_two = letters[place + 1 : place + 2] == [letter] and not is_stroke
+            if place and letter == letters[place - 1] and not is_stroke:
+                if not has_slid:
+                    self._repeat(letter)
+                has_slid = False
+            elif has_slid := bool(place and is_first_of_two and self._pace < _FLUENT_PACE and dice.chance(0.55)):
+                self._slide_into(letter, change, haste)
+                continue
+            elif not place and self.keys and self._pace < _FLUENT_PACE and dice.chance(0.35):
+                self._rise_with(letter, haste)
+                hold = min(hold, dice.scale(0.01, 0.3))
             else:
-                if letters[place + 1 : place + 2] == [letter] and dice.chance(0.35):
-                    # The slide is under way before the letter is formed.
-                    self._x, hold = self._x - dice.uniform(0.1, 0.6), 0.02
-                self._form(letter, change, sweep, self._haste * (0.4 if is_outer else 1))
-            if stroke := self._alphabet.strokes.get(letter):
+                self._form(letter, change, sweep, haste)
+            if is_stroke:
                 self._key(min(2 * hold, dice.scale(0.05, 1)), letter, self._shows)
-                (self._draw_j if stroke == "J" else self._draw_z)(letter)
+                is_j = self._alphabet.strokes[letter] == "J"
+                (self._draw_j if is_j else self._draw_z)(letter)
                 # Long after its stroke, nothing tells a Z from a D.
-                hold = min(hold, 0.7 if stroke == "Z" else hold) * dice.uniform(0, 1)
+                hold = (hold if is_j else min(hold, 0.7)) * dice.uniform(0, 1)
             self._hold(hold)
         return starts
 
@@ -142,8 +154,12 @@ class Script:
     def _form(self, letter: int, seconds: float, sweep: float, haste: float) -> None:
         dice, was_resting = self._dice, self._shows == REST
         is_repeat = letter == self._shows and letter >= 0
-        if self._pace > 0.6 and not was_resting and not is_repeat and dice.chance(0.4):
-            self._hesitate(letter)
+        if was_resting and self.keys and dice.chance(0.3):
+            self._x = self._y = 0
+            self._go_slack(letter)
+            was_resting = False
+        elif self._pace > 0.6 and not was_resting and not is_repeat and dice.chance(0.4):
+            self._go_slack(letter if dice.chance(0.6) else self._shows)
         self._take(letter, haste)
         angles = dice.angles(11, 9, 5)
         if stroke := self._alphabet.strokes.get(letter):
@@ -164,21 +180,43 @@ class Script:
         shows = self._alphabet.lead_ins.get(letter, letter)
         self._key(seconds if self.keys else 0, shows, AGAIN if is_repeat else BLANK, opening)
 
-    def _hesitate(self, letter: int) -> None:
-        """A learner lets go of one letter, and feels for the next."""
+    def _rise_with(self, letter: int, haste: float) -> None:
+        """A word's first letter may be shown only on the way up."""
         dice = self._dice
-        self.shapes.append(Shape(self._still(REST), self._still(letter if dice.chance(0.6) else self._shows), 0, 0))
+        self._take(letter, haste)
+        shows, height = self._alphabet.lead_ins.get(letter, letter), dice.uniform(0.5, 1.8)
+        self._angles = _added(dice.angles(11, 9, 5), (dice.uniform(0, 25), dice.uniform(0, 15), dice.uniform(0, 20)))
+        self._x, self._y = self._x * dice.uniform(0, 0.6), min(height, self._y)
+        self._key(dice.scale(0.12, 0.4), shows, REST)
+        self._angles, self._x, self._y = dice.angles(11, 9, 5), dice.gauss(0, 0.1), height * dice.uniform(0, 0.35)
+        self._key(dice.scale(0.08, 0.35), shows, shows)
+
+    def _slide_into(self, letter: int, seconds: float, haste: float) -> None:
+        """Both letters of a double in one movement: the slide is under way, or all but over, as the shape forms."""
+        dice = self._dice
+        slide, done = dice.scale(0.7, 2), dice.uniform(0.35, 1)
+        self._take(letter, haste)
+        self._angles, self._x, self._y = dice.angles(11, 9, 5), self._x - done * slide, dice.gauss(0, 0.12)
+        self._key(max(seconds, 0.12), AGAIN, AGAIN)
+        self._x -= (1 - done) * slide
+        self._key(dice.uniform(0.15, 0.4) * (1.15 - done), letter, AGAIN)
+
+    def _go_slack(self, letter: int) -> None:
+        """The raised hand is only partly this letter: it has just arrived, is about to drop, or feels for the shape."""
+        dice, passes = self._dice, REST if self._shows == REST else BLANK
+        self.shapes.append(Shape(self._still(REST), self._still(letter)))
         self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0.1, 0.6)
         self._y += dice.uniform(-0.1, 0.6)
-        self._key(dice.scale(0.15, 0.5), BLANK, BLANK)
-        self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0.15, 0.6)
-        self._key(dice.scale(0.05, 0.8), BLANK, BLANK)
+        self._key(dice.scale(0.15, 0.5), BLANK, passes)
+        if self._pace > 0.6:
+            self._angles, self._drift = dice.angles(25, 20, 12), dice.uniform(0.15, 0.6)
+            self._key(dice.scale(0.05, 0.8), BLANK, BLANK)
 
     def _repeat(self, letter: int) -> None:
         dice = self._dice
         seconds = min(max(0.14, self._pace * dice.uniform(0.5, 1.1)), dice.uniform(0.3, 0.6))
         if dice.chance(0.55):  # a slide, outwards
-            self._x -= dice.scale(0.35, 1.7) * (1 if dice.chance(0.9) else -1)
+            self._x -= dice.scale(0.3, 1.7) * (1 if dice.chance(0.9) else -1)
             self._y += dice.gauss(0, 0.08)
             self._angles = _added(self._angles, dice.angles(8, 4, 5))
             self._key(seconds, letter, AGAIN)
@@ -196,17 +234,17 @@ class Script:
     def _draw_j(self, letter: int) -> None:
         """The little finger dips while the forearm turns the palm in. A quick J is little more than that twist."""
         dice = self._dice
-        third, size, twist = self._stroke_seconds() / 3, dice.uniform(0.25, 1.15), dice.uniform(85, 175)
+        third, size, twist = self._stroke_seconds() / 3, dice.uniform(0.25, 1.15), dice.uniform(60, 175)
         hooks = self._alphabet.hooks if dice.chance(0.3) else []
         reach, x, y = dice.scale(0.15, 1.6), self._x, self._y
         for angles, across, down in (
             ((dice.uniform(0, 0.5) * twist, size * dice.uniform(15, 125), size * dice.uniform(-50, 25)), -0.1, 0.7),
             ((0.7 * twist, size * dice.uniform(25, 95), size * dice.uniform(10, 105)), 0.35, 1),
-            ((twist, dice.uniform(-5, 45), dice.uniform(25, 90)), dice.uniform(-0.2, 0.9), dice.uniform(0.3, 0.9)),
+            ((twist, dice.uniform(-5, 60), dice.uniform(25, 90)), dice.uniform(-0.2, 0.9), dice.uniform(0.3, 0.9)),
         ):
             self._angles, self._x, self._y = angles, x + reach * across, y + reach * down
             if hooks and angles[0] == twist:
-                self.shapes.append(Shape(self._pick(hooks), self._pick(hooks), 0, 0))
+                self.shapes.append(Shape(self._pick(hooks), self._pick(hooks)))
                 self._angles = dice.angles(12, 12, 8)
             self._key(third * dice.uniform(0.7, 1.3), letter, letter)
 
@@ -216,7 +254,7 @@ class Script:
         third, outwards = self._stroke_seconds() / 2.5, -1 if dice.chance(0.8) else 1
         from_wrist, size = dice.uniform(0, 1), dice.scale(0.5, 2.2)
         width, height = outwards * size * (1 - 0.8 * from_wrist), size * dice.uniform(0.5, 1.2) * (1 - 0.8 * from_wrist)
-        swing, dip = outwards * from_wrist * dice.uniform(20, 45), from_wrist * dice.uniform(15, 65)
+        swing, dip = outwards * from_wrist * dice.uniform(20, 45), from_wrist * dice.uniform(15, 80)
         angles, x, y = self._angles, self._x, self._y
         for corner in (1, 0), (0, 1), (1, 1):
             across, down = dice.gauss(corner[0], 0.15), dice.gauss(corner[1], 0.1)
@@ -226,7 +264,7 @@ class Script:
             self._key(third * dice.uniform(0.7, 1.3), letter, letter)
 
     def _stroke_seconds(self) -> float:
-        return min(0.2 + self._pace * self._dice.scale(0.5, 4), self._dice.uniform(0.6, 2.2))
+        return min(0.16 + self._pace * self._dice.scale(0.5, 4), self._dice.uniform(0.6, 2.2))
 
     def _hold(self, seconds: float, is_in_view: bool = True) -> None:
         """No hand keeps still for long."""
@@ -250,14 +288,20 @@ class Script:
 
     def _take(self, letter: int, haste: float = 0) -> None:
         take = self._take_of(letter)
-        facing = 1 if self._alphabet.strokes.get(letter) == "J" else self._facing
-        self.shapes.append(Shape(self._pick(take), self._pick(take), haste, facing))
+        still = self._pick(take)
+        # Two stills of a pair may have their hands in either order, and so cannot be blended.
+        other = self._pick(take) if self._alphabet.hands == 1 else still
+        if self._alphabet.hands == 1 and self._dice.chance(0.35):
+            other = self._still(letter)  # a learner corrects a shape, and a tracker changes its mind
+        self.shapes.append(Shape(still, other, haste, haste * (letter in self._alphabet.loose_thumbed), self._facing))
         self._drift = 0
 
     def _still(self, letter: int) -> int:
         return self._pick(self._take_of(letter))
 
     def _take_of(self, letter: int) -> list[int]:
+        if (fluent := self._alphabet.fluent_takes.get(letter)) and self._dice.chance(0.2 * self._haste):
+            return self._pick(fluent)
         takes = self._alphabet.takes.get(letter) or self._alphabet.takes[REST]
         is_own = self._signer in takes and self._dice.chance(0.4)
         return takes[self._signer] if is_own else self._pick(list(takes.values()))

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from handspan.datasets import DEFAULT_DATASET, Dataset, Sample, open_dataset
-from handspan.landmarks.activity import hands_by_prominence
-from handspan.landmarks.resampling import spelling_hand
+from handspan.landmarks.activity import are_together, hands_by_prominence
+from handspan.landmarks.resampling import spelling_hands
 from handspan.networks.non_sign_hands import non_sign_hands
 from handspan.networks.spelling import Spelling
 from handspan.spelling_symbols import AGAIN, BLANK, MARKS, SPACE
 from handspan.synthesis.alphabet import Alphabet
-from handspan.synthesis.poses import has_depth
+from handspan.synthesis.poses import DEEPENED, has_depth
 from handspan.synthesis.streams import as_another_signer, made_streams
 from handspan.training.objectives.base import Batch, Epoch
 
@@ -107,7 +107,10 @@ class RealPhrases:
         rate = self._network.settings.rate
         # Taking more steps of a clip slows it down.
         stretches = np.exp(random.uniform(-0.45, 0.6, len(samples))) if random else np.ones(len(samples))
-        clips = [spelling_hand(self._dataset.landmarks(s), rate * x) for s, x in zip(samples, stretches, strict=True)]
+        clips = [
+            spelling_hands(self._dataset.landmarks(sample), rate * stretch, self._network.hands)
+            for sample, stretch in zip(samples, stretches, strict=True)
+        ]
         hands = np.zeros((len(clips), max(map(len, clips)), *clips[0].shape[1:]), np.float32)
         for row, clip in zip(hands, clips, strict=True):
             row[: len(clip)] = clip
@@ -149,9 +152,10 @@ def _alphabet(network: Spelling, labels: Sequence[str], dataset: Dataset, stills
         takes[sample.label, sample.signer].append(sample)
     most = max(1, min(_MOST_OF_A_TAKE, _MOST_STILLS // len(takes)))
     chosen = [sample for take in takes.values() for sample in take[:most]]
-    hands = _hands(dataset, chosen)
-    flat = non_sign_hands(torch.from_numpy(hands[..., :2]), _NON_SIGNS, network.knows_only_asl(dataset.labels))
-    non_signs = np.pad(flat.numpy(), ((0, 0), (0, 0), (0, 1)))
+    hands = _hands(dataset, chosen, network.hands)
+    real = torch.from_numpy(hands[hands.any((2, 3))][..., :2])
+    flat = non_sign_hands(real, _NON_SIGNS, network.knows_only_asl(dataset.labels))
+    non_signs = np.pad(flat.numpy()[:, None], ((0, 0), (0, network.hands - 1), (0, 0), (0, 1)))
     indices = {label: index for index, label in enumerate(labels)}
     photos = None if has_depth(hands).any() else open_dataset(DEFAULT_DATASET)
     alphabet = Alphabet(
@@ -160,11 +164,16 @@ def _alphabet(network: Spelling, labels: Sequence[str], dataset: Dataset, stills
         [indices[sample.label] for sample in chosen] + [BLANK] * len(non_signs),
         [sample.signer for sample in chosen] + [""] * len(non_signs),
         network.settings.asl,
-        solid=_hands(photos, photos.samples[::10]) if photos else None,
+        solid=_hands(photos, photos.samples[::10], 1)[:, 0] if photos else None,
     )
     alphabet.add_fluent_forms()
     return alphabet
 
 
-def _hands(dataset: Dataset, stills: Sequence[Sample]) -> np.ndarray:
-    return np.stack([hands_by_prominence(dataset.landmarks(sample).points[0])[0, :, :3] for sample in stills])
+def _hands(dataset: Dataset, stills: Sequence[Sample], count: int) -> np.ndarray:
+    """(stills, count, 21, xyz), with zeros for a second hand that has no part in the letter."""
+    frames = [dataset.landmarks(sample).points[0] for sample in stills]
+    hands = np.nan_to_num([hands_by_prominence(points)[:count, :, :3] for points in frames])
+    if count == 2:
+        hands[[not are_together(points) for points in frames], 1] = 0
+    return hands * DEEPENED

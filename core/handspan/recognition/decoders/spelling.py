@@ -1,7 +1,6 @@
 """A stream to letters, at any speed, by a spelling reader. The word that is being spelled may still change."""
 
 import math
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -9,19 +8,18 @@ import torch
 
 from handspan.labels import is_word
 from handspan.landmarks import Points
-from handspan.landmarks.activity import hand_size, hands_by_prominence
+from handspan.landmarks.activity import hands_by_prominence
 from handspan.landmarks.points import both_hands, is_present
-from handspan.landmarks.resampling import BRIDGED_SECONDS, resampled
 from handspan.models.transcription import Letter, Transcript
 from handspan.networks.spelling import Spelling
 from handspan.networks.tasks import SpellingDecoding
 from handspan.recognition.classifier import Classifier
 from handspan.recognition.hand_selection import signing_hand
+from handspan.recognition.hand_tracks import Track, add_to_nearest, apart, is_the_other
 from handspan.recognition.results import Guess, Segment, Status, best_five
 from handspan.spelling_symbols import BLANK, MARKS, REST
 
 _EMPTY_LEAD_SECONDS = 0.4  # the reader is shown this much of the empty view that a hand came into
-_LOWER = 0.4  # hand sizes below the signing hand
 _TAUGHT_MARGIN_SECONDS = 0.1  # as a taught sign forms and dissolves, the reader takes it for a letter that it knows
 
 
@@ -59,18 +57,26 @@ class SpellingDecoder:
             if not len(hands):
                 return Status(points, "no hand")
             start = time - _EMPTY_LEAD_SECONDS if math.isfinite(before) else time
-            self._reading = _Reading(
-                start, time, Transcript(self._classifier.model.config.labels, self._rate, self._rules)
-            )
+            transcript = Transcript(self._classifier.model.config.labels, self._rate, self._rules)
+            self._reading = _Reading(start, time, transcript, self._reader.hands)
         reading = self._reading
         is_due = time - reading.read_at > self._read_seconds - 0.25 / self._rate
-        hand = self._signing_hand(reading, points, hands, is_due)
-        if hand is not None and time > reading.seen_at:
-            reading.sightings.append((time, hand))
+        if self._reader.hands == 2:
+            hand, is_seen = None, bool(len(hands))
+            add_to_nearest(reading.tracks, hands, time)
+            if is_seen and is_due:
+                self._look(reading, points, None)
+        else:
+            hand = self._signing_hand(reading, points, hands, is_due)
+            is_seen = hand is not None
+            if hand is not None:
+                reading.tracks[0].add(time, hand)
         if is_due:
             reading.read_at = time
-            self._read(reading, reading.seen_at if time - reading.seen_at < BRIDGED_SECONDS else time)
-        return self._status(reading, points, hand)
+            # A hand that has only just been lost is waited for, so that the gap can be bridged.
+            recent = [track.seen_at for track in reading.tracks if track.latest(time) is not None]
+            self._read(reading, min(recent, default=time))
+        return self._status(reading, points, hand) if is_seen else Status(points, "no hand")
 
     def finish(self) -> Guess | None:
         self._end(self._time)
@@ -85,21 +91,30 @@ class SpellingDecoder:
         """Between looks at the handshapes, it is whichever hand is nearest to the last."""
         if not len(hands):
             return None
-        last = reading.sightings[-1][1] if self._time - reading.seen_at < BRIDGED_SECONDS else None
+        last = reading.tracks[0].latest(self._time)
         nearest = hands[0]
+        if len(hands) == 1 and not self._classifier.examples:
+            # The look is then only for show, and costs as much as the reading, so every other one is left out.
+            is_due &= self._time - reading.looked_at > 1.5 * self._read_seconds
         if last is not None and len(hands) == 2:
             is_due |= reading.other is None  # the one that has just come may be the signing one
-            nearest, reading.other = hands[np.argsort(_apart(hands, last))]
+            nearest, reading.other = hands[np.argsort(apart(hands, last))]
         elif last is None:
             reading.other = None
-        elif reading.other is not None and _is_the_other(nearest, reading.other, last):
+        elif reading.other is not None and is_the_other(nearest, reading.other, last):
             return None  # it is lost for a moment, and this is the other
         if not is_due and last is not None:
             return nearest
-        reading.guess, hand = signing_hand(self._classifier.read_hands(points), last)
-        reading.track_taught(self._time)
+        hand = self._look(reading, points, last)
         hand = hands_by_prominence(points)[0] if hand is None else hand
-        reading.other = hands[_apart(hands, hand).argmax()] if len(hands) == 2 else None
+        reading.other = hands[apart(hands, hand).argmax()] if len(hands) == 2 else None
+        return hand
+
+    def _look(self, reading: "_Reading", points: Points, followed: Points | None) -> Points | None:
+        """Reads the frame as a still, and returns the hand that makes its sign, unless both do."""
+        reading.guess, hand = signing_hand(self._classifier.read_hands(points), followed)
+        reading.looked_at = self._time
+        reading.track_taught(self._time)
         return hand
 
     @torch.inference_mode()
@@ -109,12 +124,9 @@ class SpellingDecoder:
         if reading.steps > known:
             # One step more, from which the first one's movement is measured.
             moments = reading.start + np.arange(max(0, known - 1), reading.steps) / self._rate
-            times, hands = zip(*reading.sightings, strict=True)
-            steps = torch.from_numpy(resampled(np.stack(hands)[..., :2], np.array(times), moments))
+            steps = torch.from_numpy(np.stack([track.read(moments) for track in reading.tracks], 1))
             encoded = self._reader.encode(steps.to(self._classifier.model.device))[:, bool(known) :]
             reading.latest = self._reader.advance(reading.memory, encoded).cpu().numpy()
-            while len(reading.sightings) > 1 and reading.sightings[1][0] <= moments[-1]:
-                reading.sightings.popleft()
         elif not is_last:
             return
         probabilities, settled = reading.latest[first - reading.steps :], max(0, reading.steps - self._reader.context)
@@ -163,7 +175,7 @@ class SpellingDecoder:
         return Segment(label, min(max(run.start, 0), end), end, run.confidence, top, is_apart)
 
     def _status(self, reading: "_Reading", points: Points, hand: Points | None) -> Status:
-        if hand is None or (guess := reading.guess) is None:
+        if (guess := reading.guess) is None:
             return Status(points, "no hand")
         if not self.is_between_words and self._time - self.segments[-1].end < 2 * self._read_seconds:
             return Status(points, "written", guess, 1, hand)
@@ -175,13 +187,13 @@ class SpellingDecoder:
 class _Reading:
     """From when a hand comes into view until it has been gone for a while."""
 
-    def __init__(self, start: float, arrived_at: float, transcript: Transcript) -> None:
+    def __init__(self, start: float, arrived_at: float, transcript: Transcript, hands: int) -> None:
         self.start, self.arrived_at, self.transcript = start, arrived_at, transcript
-        self.sightings: deque[tuple[float, Points]] = deque()  # since the last step
+        self.tracks = [Track() for _ in range(hands)]
         self.memory: list[torch.Tensor] = []  # the reader's
         self.latest = np.empty(0)  # its probabilities for the steps that it last worked out
         self.steps = self.settled = 0
-        self.read_at = -math.inf
+        self.read_at = self.looked_at = -math.inf
         self.guess: Guess | None = None
         self.other: Points | None = None  # the hand that is not signing
         self.is_resting = False
@@ -189,7 +201,7 @@ class _Reading:
 
     @property
     def seen_at(self) -> float:
-        return self.sightings[-1][0] if self.sightings else -math.inf
+        return max(track.seen_at for track in self.tracks)
 
     def track_taught(self, time: float) -> None:
         assert self.guess
@@ -199,12 +211,3 @@ class _Reading:
             self.taught.append((label, began, time, max(best, confidence)))
         else:
             self.taught.append((label, time, time, confidence))
-
-
-def _is_the_other(hand: Points, other: Points, signing: Points) -> bool:
-    is_lower = (hand - signing)[:, 1].mean() > _LOWER * hand_size(signing)
-    return bool(is_lower and _apart(hand, other) < _apart(hand, signing))
-
-
-def _apart(hands: Points, hand: Points) -> Points:
-    return np.asarray(np.linalg.norm(hands[..., :2] - hand[:, :2], axis=-1).mean(-1))

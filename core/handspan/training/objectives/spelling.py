@@ -17,7 +17,7 @@ from torch.nn.functional import cross_entropy, ctc_loss
 from handspan.datasets import Dataset, Sample, open_dataset
 from handspan.errors import HandspanError
 from handspan.labels import natural_order
-from handspan.landmarks.resampling import spelling_hand
+from handspan.landmarks.resampling import spelling_hands
 from handspan.models.calibration import Calibration, summarise
 from handspan.models.model import Model, run_network
 from handspan.models.transcription import Transcript
@@ -110,7 +110,7 @@ class Spelling(Objective):
         if self._stills:
             return self._stills.summarise(network, self._stills.dataset.samples if self._has_phrases else train, device)
         # With no prototype to be near, every picture is declined.
-        nothing = run_network(network, [torch.ones(1, 1, 21, 2, device=device)]).descriptors[:0]
+        nothing = run_network(network, [torch.ones(1, network.hands, 21, 2, device=device)]).descriptors[:0]
         return summarise(nothing, torch.empty(0, dtype=torch.long), network.classes, self.recipe.task.declining)
 
     def calibrate(self, model: Model, validation: Sequence[Sample], are_strangers: bool) -> Model:
@@ -124,8 +124,10 @@ class Spelling(Objective):
         assert isinstance(network, SpellingNetwork)
         transcripts = []
         for sample in self._spelled(samples):
-            hand = torch.from_numpy(spelling_hand(self.dataset.landmarks(sample), network.settings.rate)[..., :2])
-            probabilities = network.reader.probabilities(network.reader.encode(hand.to(model.device)))
+            hands = spelling_hands(self.dataset.landmarks(sample), network.settings.rate, network.hands)[..., :2]
+            probabilities = network.reader.probabilities(
+                network.reader.encode(torch.from_numpy(hands).to(model.device))
+            )
             transcripts.append(self.transcribed(probabilities, model.labels))
         return measure_spelling(samples, transcripts)
 
