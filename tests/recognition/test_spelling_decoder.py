@@ -138,6 +138,7 @@ def transcribed(steps):
         ("A4 .2 B3 +3 B3 .2 C4", "ABBC"),
         ("A4 +4 B6", "ABB"),  # the slide was over by the time that the letter was formed
         ("A4 +4 .2 B6", "AAB"),
+        ("A60 .2 +8 B60", "AB"),  # a slow hand only moved over
     ],
 )
 def test_what_a_letter_must_show_to_be_written_depends_on_the_pace(steps, text):

@@ -18,6 +18,7 @@ from handspan.spelling_symbols import AGAIN, BLANK, REST, SPACE
 
 _TEMPO_QUANTILE = 0.7
 _SHORT = 0.35  # of the tempo
+_QUICK_TEMPO = 1.0  # seconds a letter
 _QUICK_PASSAGE, _SURE = 3, 0.7  # this many short, sure letters in a row are quick spelling, whatever surrounds them
 _LONGEST_WAIT, _ALIKE = 3.0, 0.7
 _FRAGMENT = 0.25  # of the evidence for the same stroke elsewhere in the word
@@ -36,13 +37,15 @@ class WordReader:
             return []
         # A first reading gives the tempo, and a second allows for it.
         tempos = _tempos(holds, last_tempo, is_growing and holds[-1].end == runs[-1].end)
+        starts = [hold.start for hold in holds[1:]]
         if max(tempos) > self._rules.long_hold:
-            starts = [hold.start for hold in holds[1:]]
             holds = self._holds(runs, [tempos[bisect(starts, run.start)] for run in runs]) or holds
-        # A slide is often under way before its letter is formed, so a mark may be nearest to the hold after it.
+        # In quick spelling a slide may be under way before its letter is formed, and so touch the hold after it.
         marks: dict[float, list[Run]] = {hold.start: [] for hold in holds}
         for mark in (run for run in runs if run.shows == AGAIN):
-            if not mark.seconds_from(nearest := min(reversed(holds), key=mark.seconds_from)):
+            nearest = min(reversed(holds), key=mark.seconds_from)
+            is_slow = tempos[bisect(starts, mark.start)] > _QUICK_TEMPO
+            if not mark.seconds_from(nearest) and not (is_slow and mark.start < nearest.start):
                 marks[nearest.start].append(mark)
         return [letter for hold in holds for letter in self._repeated(hold, marks[hold.start])]
 
