@@ -1,6 +1,6 @@
 """The 2,000-sign dictionary: how well it reads strangers, declines with a list, and learns signs that it never saw.
 
-`official` and `signers` take a number of epochs, as in `dictionary.signers=20`, for a shorter recipe.
+`official`, `signers` and `first_signers` take a number of epochs, as in `dictionary.signers=20`, for a shorter recipe.
 """
 
 import random
@@ -91,6 +91,11 @@ def fold_answers(model, fold):
 def signers(epochs=""):
     runs = [_run("signer", fold, epochs) for fold in range(fold_count(dataset("wlasl2000").samples, "signer"))]
     report_folds([fold_answers(Model.load(run.folder), fold) for fold, run in enumerate(runs)])
+
+
+def first_signers(epochs=""):
+    """One group of the five."""
+    report_folds([fold_answers(Model.load(_run("signer", 0, epochs).folder), 0)])
 
 
 def report_folds(folds):

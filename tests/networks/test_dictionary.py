@@ -5,11 +5,13 @@ from torch.nn.functional import normalize
 
 from handspan import HandspanError
 from handspan.datasets import Sample
+from handspan.models.weights import quantised, read_tensors, write_tensors
 from handspan.models.word_choice import WordChoice
 from handspan.networks import build_network, completed, preset, varied
 from handspan.networks.cosine_head import CosineHead
 from handspan.networks.sign_augmentation import augmented
 from handspan.networks.sign_features import SHAPE_SIZE
+from handspan.networks.sign_sharing import shared_signs, word_priors
 from handspan.training.batches import epoch_size
 from handspan.training.muon import _orthogonalised
 from handspan.training.soft_targets import SoftTargets
@@ -39,11 +41,11 @@ def test_without_a_body_or_with_one_frame_it_still_answers(network):
     assert network(network.features(inputs)).isfinite().all()
 
 
-@pytest.mark.parametrize(("left_hand", "share"), [("B", 0.5), ("A", 0)])
-def test_only_a_sign_that_both_hands_make_alike_is_also_learned_with_one(network, left_hand, share):
+@pytest.mark.parametrize(("left_hand", "share"), [("B", 0.5), ("A", 0.125)])
+def test_a_sign_that_both_hands_make_alike_is_most_often_learned_with_one(network, left_hand, share):
     inputs = prepared(network)
     inputs[:, :, 0, :21] = prepared(network, left_hand)[:, :, 1, :21] * torch.tensor([-1, 1, 1, 1])
-    inputs[:, :, 0, :21, :2] += 0 if share else 0.3
+    inputs[:, :, 0, :21, :2] += 0 if left_hand == "B" else 0.3
     torch.manual_seed(0)
     hands = augmented(inputs.expand(400, -1, -1, -1, -1), 14, one_handed=0.5)[..., 0, 3].amax(1).sum(1)
     assert hands.min() >= 1
@@ -68,11 +70,51 @@ def test_words_share_a_sign_if_one_recording_is_filed_under_both_and_the_others_
     targets = torch.tensor([0] * 4 + [1] * 6 + [2] * 5 + [3] * 5 + [4] * 5)
     embeddings = normalize(signs[targets] + 0.06 * torch.randn(len(targets), 64), dim=1)
     embeddings[4] = embeddings[-1] = embeddings[0]
-    head = CosineHead(64, 5)
-    head.weight.data = signs.clone()
-    head.refine(embeddings, targets, shared_signs=True)
-    assert head.signs.tolist() == [0, 0, 2, 3, 4]
-    assert head(embeddings[:10]).argmax(1).tolist() == [1] * 10  # the commoner word, whoever signs
+    assert shared_signs(embeddings, targets, 5).tolist() == [0, 0, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("labels", "first"), [(["doctor", "physician", "zebra"], 0), (["طبيب", "دكتور", "doctor"], 1)], ids=["en", "ar"]
+)
+def test_of_a_signs_words_the_commonest_in_english_comes_first_or_else_the_most_recorded(labels, first):
+    priors = word_priors(labels, torch.tensor([0, 0, 2]), torch.tensor([0, 1, 1, 2]))
+    assert priors[first] - priors[1 - first] == pytest.approx(0.001, rel=0.01)
+    assert (priors[first] > priors[2]) == (first == 0)
+
+
+def test_a_words_rare_variant_is_found_and_a_saved_head_finds_it_too():
+    torch.manual_seed(0)
+    usual, other, variant = torch.eye(64)[:3]
+    rival = normalize(other + 0.8 * variant, dim=0)  # nearer to the variant than its own word's average is
+    embeddings = normalize(torch.stack([usual] * 7 + [variant] + [rival] * 4) + 0.03 * torch.randn(12, 64), dim=1)
+    head, loaded = CosineHead(64, 3), CosineHead(64, 3)  # the last word has no clip
+    head.weight.data[:2] = torch.stack([usual, rival])
+    assert head(variant[None]).argmax() == 1
+    head.refine(embeddings, torch.tensor([0] * 8 + [1] * 4), is_crowded=False)
+    loaded.load_state_dict(head.state_dict())
+    assert loaded(torch.stack([usual, variant, rival])).argmax(1).tolist() == [0, 0, 1]
+
+
+def test_a_training_batch_is_mixed_as_its_targets_are():
+    network = build_network(varied(preset("dictionary"), mixup=0.5, neighbour_smoothing=0), 5)
+    kept = network.blended(torch.eye(5))
+    assert kept.diag().tolist() == [1, 1, 1, 0.75, 0.5]
+    assert kept.diag(-1).tolist() == [0, 0, 0.25, 0.5]
+    assert torch.equal(network.eval().blended(torch.eye(5)), torch.eye(5))
+
+
+def test_quantised_matrices_come_back_close_and_then_stay_the_same(tmp_path):
+    torch.manual_seed(0)
+    matrix = torch.randn(4, 50) * torch.tensor([[1e-6], [30], [0], [1]])
+    matrix[3] = torch.inf  # the prototype of a class with no clip
+    file, tensors = tmp_path / "weights", {"matrix": matrix, "vector": torch.randn(3)}
+    write_tensors(file, quantised(tensors))
+    once = read_tensors(file)[0]
+    assert ((once["matrix"] - matrix)[:3].abs() <= matrix[:3].abs().amax(1, keepdim=True) / 200).all()
+    assert (once["matrix"][3] == torch.inf).all()
+    assert torch.equal(once["vector"], tensors["vector"])
+    write_tensors(file, quantised(once))
+    assert torch.equal(read_tensors(file)[0]["matrix"], once["matrix"])
 
 
 def test_a_shared_sign_keeps_its_whole_probability_and_signs_outside_a_list_take_theirs():

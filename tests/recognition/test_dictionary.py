@@ -7,9 +7,12 @@ from typer.testing import CliRunner
 
 from handspan import HandspanError, Recognizer
 from handspan.landmarks import Landmarks
+from handspan.models.catalog import find_model
+from handspan.models.config import read_config
 from handspan.models.model import Model
 from handspan.models.references import stored_references
-from handspan.networks import preset, varied
+from handspan.networks import completed, preset, varied
+from handspan.recognition.results import DOUBTFUL
 from handspan.training.runs import create_run, plan_run
 from handspan.training.trainer import execute_run
 from handspan_apps.cli import app
@@ -36,6 +39,11 @@ def test_the_bundled_word_models_are_one_encoder_and_the_dictionary_is_small(dic
     assert sum(file.stat().st_size for file in dictionary.folder.iterdir()) < 12 * 10**6
     assert dictionary.classifier.model.config.terms == words.classifier.model.config.terms == "non-commercial"
     assert dictionary.fork(words.labels).classifier.read(sign()).top == words.classifier.read(sign()).top
+
+
+@pytest.mark.parametrize("name", ["asl-dictionary", "asl-words"])
+def test_the_bundled_word_models_have_the_recipe_that_their_cards_name(name):
+    assert read_config(find_model(name)).recipe == completed(preset("dictionary"))
 
 
 def test_words_that_share_a_sign_are_one_match_with_one_confidence(dictionary):
@@ -83,12 +91,14 @@ def test_a_list_may_hold_taught_signs_alone(dictionary):
     assert played(mine, sign("L", "down")).text == "my down"
     only = mine.fork(["my across"])
     assert only.labels == ["my across"]
-    assert [played(only, clip).text for clip in (sign("A", "across"), sign("L", "down"))] == ["my across", ""]
+    book = stored_references(dictionary.folder)["book"][0].landmarks
+    assert [played(only, clip).text for clip in (sign("A", "across"), book)] == ["my across", ""]
+    assert played(only, sign("L", "down")).confidence < DOUBTFUL
 
 
 def test_embeddings_are_unit_vectors_that_lie_close_for_one_sign(dictionary):
     mine, theirs, other = map(dictionary.embed, (sign(), sign(signer="rahman"), sign("L", "down")))
-    assert (mine.shape, np.linalg.norm(mine)) == ((256,), pytest.approx(1))
+    assert (mine.shape, np.linalg.norm(mine)) == ((384,), pytest.approx(1))
     assert mine @ theirs > mine @ other + 0.3
     with pytest.raises(HandspanError, match="reads moving signs"):
         dictionary.embed(Landmarks.from_hand(hand("B")))

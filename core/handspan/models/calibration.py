@@ -32,8 +32,8 @@ class Calibration:
         return normalize(descriptors - self.centre, dim=-1) if len(self.centre) else descriptors
 
     def distances(self, normalised: Tensor, classes: Tensor) -> Tensor:
-        """(batch,): from each sample to the nearest prototype of the class given for it."""
-        return (normalised[:, :, None] - self.prototypes[classes][:, None]).norm(dim=-1).amin((1, 2))
+        """(batch,): from each sample to the nearest prototype of the (batch, any number) classes given for it."""
+        return (normalised[:, :, None] - self.prototypes[classes].flatten(1, 2)[:, None]).norm(dim=-1).amin((1, 2))
 
     def measured_on(
         self, logits: Tensor, ood_scores: Tensor, targets: Tensor, rule: Declining, are_strangers: bool

@@ -15,11 +15,13 @@ from handspan.models.calibration import Calibration, known_probability
 from handspan.models.config import WEIGHTS, RunConfig, read_config
 from handspan.models.migration import RENAMED_TENSORS
 from handspan.models.provenance import Provenance
-from handspan.models.weights import read_tensors, under, write_tensors
+from handspan.models.weights import quantised, read_tensors, under, write_tensors
 from handspan.models.word_choice import WordChoice
 from handspan.networks import build_network, family
 from handspan.networks.base import Network
-from handspan.networks.parts import Augmenting, Describing, DetectingNonSigns, Ensemble, SharingSigns
+from handspan.networks.parts import Augmenting, Describing, DetectingNonSigns, Ensemble, Quantised, SharingSigns
+
+_MOST_SYNONYMS = 8
 
 
 class Outputs(NamedTuple):
@@ -115,12 +117,21 @@ class Model:
         descriptors = self.calibration.normalised(outputs.descriptors)
         if self.config.task.declining.ood_score == "disagreement":
             return descriptors, outputs.disagreement
-        return descriptors, self.calibration.distances(descriptors, outputs.logits.argmax(1))
+        likeliest = outputs.logits.argmax(1, keepdim=True)
+        if isinstance(self.network, SharingSigns):  # any of the sign's words may have the clips that are like it
+            signs, runners_up = (
+                self.network.signs.cpu(),
+                outputs.logits.topk(min(_MOST_SYNONYMS, self.network.classes))[1],
+            )
+            likeliest = runners_up.where(signs[runners_up] == signs[likeliest], likeliest)
+        return descriptors, self.calibration.distances(descriptors, likeliest)
 
     def save(self, path: Path) -> None:
         calibration = {f"calibration.{name}": tensor for name, tensor in self.calibration.tensors().items()}
         tensors = self.network.state_dict(prefix="network.") | calibration
-        if self.config.recipe.half_precision:
+        if isinstance(self.network, Quantised):
+            tensors = quantised(tensors)
+        elif self.config.recipe.half_precision:
             tensors |= {name: x.half() for name, x in tensors.items() if x.is_floating_point() and x.dim() > 1}
         write_tensors(path, tensors | self.trained_on.tensors)
 

@@ -1,71 +1,99 @@
-"""An output layer for many signs with few clips of each, which also finds the words that share a sign."""
+"""An output layer for signs with few clips of each. It learns one direction for a word, and then keeps one for each
+clip as well, since a word may have several signs."""
 
-from collections import Counter
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-_SCALE = 20
-# Cosines. Dictionaries file one recording under each word that it means, so two words with such twins share a sign,
-# provided that their other recordings agree.
-_TWINS, _SAME_SIGN = 0.97, 0.75
+_TRAINING_SCALE, _SCALE = 12, 20
+_NEIGHBOUR_SCALE = 10
+_RANK = 128
+# A few signs by a few people say less about how a stranger's will differ than a dictionary does.
+_SHRINKAGE, _CROWDED_SHRINKAGE = 10, 1
 _RIVALS, _HUB_DISCOUNT = 16, 0.3
-_TIE_BREAK = 1e-3
 _BLOCK = 1024
+_TABLES = ("basis", "directions", "owners", "offsets")
 
 
 class CosineHead(nn.Module):
-    signs: Tensor
+    signs: Tensor  # for each word, the first that is made with its sign
     bias: Tensor
-    usual_touch: Tensor
+    usual_touch: Tensor  # of the nose, for a network to fill in
+    # Empty until it is refined.
+    basis: Tensor
+    directions: Tensor
+    owners: Tensor  # the sign of each direction
+    offsets: Tensor
 
     def __init__(self, size: int, classes: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(0.005 * torch.randn(classes, size))  # short, so that they turn quickly
+        self.register_buffer("signs", torch.arange(classes))
         self.register_buffer("bias", torch.zeros(classes))
-        self.register_buffer("usual_touch", torch.zeros(classes))  # of the nose, for a network to fill in
-        self.register_buffer("signs", torch.arange(classes))  # for each word, the first that is made with its sign
+        self.register_buffer("usual_touch", torch.zeros(classes))
+        for name in _TABLES:
+            self.register_buffer(name, torch.empty(0))
+        self.register_load_state_dict_pre_hook(_take_table_sizes)
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        cosines = normalize(embeddings, dim=1) @ self.weight.T / self.weight.norm(dim=1)
-        return _SCALE * cosines + self.bias
+        """Values beyond those that it reads are ignored."""
+        if not len(self.directions):
+            learned = normalize(embeddings[:, : self.weight.shape[1]], dim=1)
+            return _TRAINING_SCALE * (learned @ self.weight.T / self.weight.norm(dim=1))
+        scores = self._projected(embeddings) @ self.directions.T + self.offsets
+        lowest = scores.new_full((scores.shape[0], len(self.signs)), -2)
+        best = lowest.scatter_reduce(1, self.owners.expand_as(scores), scores, "amax")
+        return _SCALE * best[:, self.signs] + self.bias
 
     @torch.no_grad()
-    def refine(self, embeddings: Tensor, targets: Tensor, shared_signs: bool) -> None:
-        """After training, from the training part as it really is, with no augmentation."""
-        embeddings, counts = normalize(embeddings, dim=1), targets.bincount(minlength=len(self.weight))
-        means = normalize(torch.zeros_like(self.weight).index_add(0, targets, embeddings), dim=1)
-        if shared_signs:
-            self.signs.copy_(_signs(embeddings, targets, means))
-        # Words with one sign get one direction. Otherwise the accidents of a recording would choose between them.
-        votes = normalize(normalize(self.weight, dim=1) + means, dim=1) * counts.clamp(min=1)[:, None]
-        self.weight.copy_(normalize(torch.zeros_like(votes).index_add(0, self.signs, votes), dim=1)[self.signs])
-        if shared_signs:
-            self.bias.copy_(-_HUB_DISCOUNT * _SCALE * self._hubness(embeddings, targets)[self.signs])
-            ahead: Counter[int] = Counter()
-            for word in counts.argsort(descending=True, stable=True).tolist():  # the commonest is named first
-                self.bias[word] -= _TIE_BREAK * ahead[sign := int(self.signs[word])]
-                ahead[sign] += 1
+    def neighbours(self, targets: Tensor) -> Tensor:
+        """For each row of soft targets, a distribution over the other words, by how near they lie."""
+        directions = normalize(self.weight, dim=1)
+        return (_NEIGHBOUR_SCALE * directions[targets.argmax(1)] @ directions.T - 100 * targets).softmax(1)
 
-    def _hubness(self, embeddings: Tensor, targets: Tensor) -> Tensor:
-        """How near each sign lies to the recordings of others. One in a crowd would be named too often."""
+    @torch.no_grad()
+    def refine(self, embeddings: Tensor, targets: Tensor, is_crowded: bool) -> None:
+        """After training, from the training part as it really is, with no augmentation. `signs` must be set first."""
+        owners, size = self.signs[targets], self.weight.shape[1]
+        counts = owners.bincount(minlength=len(self.signs)).clamp(min=1)[:, None]
+        means = embeddings.new_zeros(len(counts), embeddings.shape[1]).index_add(0, owners, embeddings) / counts
+        shrinkage = _CROWDED_SHRINKAGE if is_crowded else _SHRINKAGE
+        self.basis = _discriminating_basis(embeddings, embeddings - means[owners], shrinkage)
+        # Words with one sign get one direction. Otherwise the accidents of a recording would choose between them.
+        learned = torch.zeros_like(self.weight).index_add(0, owners, normalize(self.weight, dim=1)[targets])
+        length = means[:, :size].norm(dim=1, keepdim=True)
+        means[:, :size] = length * normalize(normalize(learned, dim=1) + normalize(means[:, :size], dim=1), dim=1)
+        clips, centres, firsts = self._projected(embeddings), self._projected(means), self.signs.unique()
+        # Halfway to its sign's centre: a rare variant is then found, and yet one odd clip claims little.
+        self.directions = torch.cat([centres[firsts], normalize(clips + centres[owners], dim=1)])
+        self.owners = torch.cat([firsts, owners])
+        self.offsets = -_HUB_DISCOUNT * is_crowded * self._hubness(clips, owners)
+
+    def _projected(self, embeddings: Tensor) -> Tensor:
+        return normalize(embeddings[:, : self.basis.shape[0]] @ self.basis, dim=1)
+
+    def _hubness(self, clips: Tensor, owners: Tensor) -> Tensor:
+        """How near each direction lies to the clips of other signs. One in a crowd would be named too often."""
         rows = []
-        for directions, signs in zip(self.weight.split(_BLOCK), self.signs.split(_BLOCK), strict=True):
-            cosines = (directions @ embeddings.T).masked_fill(signs[:, None] == self.signs[targets], 0)
-            rows.append(cosines.topk(min(_RIVALS, len(targets))).values.mean(1))
+        for directions, signs in zip(self.directions.split(_BLOCK), self.owners.split(_BLOCK), strict=True):
+            cosines = (directions @ clips.T).masked_fill_(signs[:, None] == owners, 0)
+            rows.append(cosines.topk(min(_RIVALS, len(clips))).values.mean(1))
         return torch.cat(rows) - torch.cat(rows).mean()
 
 
-def _signs(embeddings: Tensor, targets: Tensor, means: Tensor) -> Tensor:
-    pairs: set[tuple[int, int]] = set()
-    for block, words in zip(embeddings.split(_BLOCK), targets.split(_BLOCK), strict=True):
-        rows, columns = ((block @ embeddings.T > _TWINS) & (words[:, None] < targets)).nonzero().T
-        pairs.update(zip(words[rows].tolist(), targets[columns].tolist(), strict=True))
-    means, signs = means.cpu(), torch.arange(len(means))
-    # Average linkage, so that a word with two signs does not chain its synonyms together.
-    for first, second in sorted(pairs, key=lambda pair: -float(means[pair[0]] @ means[pair[1]])):
-        ours, theirs = signs == signs[first], signs == signs[second]
-        if (means[ours] @ means[theirs].T).mean() > _SAME_SIGN:
-            signs[ours | theirs] = signs[first].minimum(signs[second])
-    return signs
+def _discriminating_basis(embeddings: Tensor, within_signs: Tensor, shrinkage: float) -> Tensor:
+    """Shrunk linear discriminant analysis: it discounts the ways in which clips of one sign differ."""
+    spread, points = (within_signs.T @ within_signs).cpu(), embeddings.cpu()  # MPS has no eigh
+    spread = spread / spread.diag().mean().clamp(min=1e-9) + shrinkage * torch.eye(len(spread))
+    whitening = torch.linalg.inv(torch.linalg.cholesky(spread)).T
+    whitened = points @ whitening
+    basis: Tensor = whitening @ torch.linalg.eigh(whitened.T @ whitened).eigenvectors[:, -_RANK:]
+    return basis.to(embeddings.device)
+
+
+def _take_table_sizes(head: CosineHead, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for name in _TABLES:
+        if prefix + name in state:
+            setattr(head, name, torch.empty_like(state[prefix + name], device=head.weight.device))

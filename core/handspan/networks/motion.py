@@ -7,7 +7,7 @@ They would also agree on a sign that only partly fits. So four specialists, who 
 orientation, location or movement, must bear the answer out.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -141,7 +141,7 @@ class Motion(Network, Augmenting, Describing, Ensemble, LearningNonSigns, Summar
         """The specialists', which keep the traits apart, and so suit signs that it never learned."""
         return embeddings[:, None, sum(self.head.sizes[: self.head.voters]) :]
 
-    def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor) -> None:
+    def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor, labels: Sequence[str]) -> None:
         touches = torch.cat([nose_touch(inputs).cpu() for inputs in batches])
         for target in targets.unique():
             self.head.usual_touch[target] = touches[targets == target].median()

@@ -1,6 +1,6 @@
 """What a family may add to `Network`, by also inheriting from one of these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,12 @@ class Augmenting:
     def views(self, inputs: Tensor) -> list[Tensor]:
         """The variants of an input that a prediction averages over."""
         return [inputs]
+
+
+class Blending:
+    def blended(self, targets: Tensor) -> Tensor:
+        """A training batch's (batch, classes) targets, changed to suit what it did to that batch."""
+        raise NotImplementedError
 
 
 class Jittering:
@@ -43,9 +49,13 @@ class LearningNonSigns(DetectingNonSigns):
 
 
 class Summarising:
-    def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor) -> None:
+    def fit_statistics(self, batches: Iterable[Tensor], targets: Tensor, labels: Sequence[str]) -> None:
         """After training: keep what it must know of the training part, and training has not put in its weights."""
         raise NotImplementedError
+
+
+class Quantised:
+    """Its matrices are saved with 8 bits a value."""
 
 
 class SharingSigns:

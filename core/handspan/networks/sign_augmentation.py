@@ -13,6 +13,7 @@ _LOST_SHARE, _LOST_STEPS = 0.07, 3
 # In shoulder widths. A hand that stays this low, and this far below the other, may only be lying there.
 _LOW_HAND, _BELOW_THE_OTHER = 0.6, 0.3
 _SAME_SHAPE, _SAME_PLACE = 0.1, 0.3
+_UNLIKE_SHARE = 0.25  # a sign whose hands differ loses its lower one this much less often
 
 
 def augmented(inputs: Tensor, steps: int, one_handed: float) -> Tensor:
@@ -55,8 +56,10 @@ def _kept_hands(sign: Sign, one_handed: float) -> Tensor:
     (sides, steps, count), chance = sign.is_up.shape, partial(torch.rand, device=sign.is_up.device)
     highest = (palm(sign.hands)[1, 0] + 9 * (1 - sign.is_up)).amin(1)
     is_idle = (highest > _LOW_HAND) & (highest > highest.flip(0) + _BELOW_THE_OTHER) & (chance(count) < 0.5)
-    lowness = highest + 0.3 * chance(sides, count)
-    is_busy = _is_symmetric(sign) & (chance(count) < one_handed) & (lowness > lowness.flip(0))
+    is_alike = _is_symmetric(sign)
+    lowness = highest + 0.3 * chance(sides, count) * is_alike
+    share = one_handed * torch.where(is_alike, 1, _UNLIKE_SHARE)
+    is_busy = (chance(count) < share) & (lowness > lowness.flip(0))
     is_lost = chance(sides, -(-steps // _LOST_STEPS), count) < _LOST_SHARE
     return ~((is_idle | is_busy)[:, None] | is_lost.repeat_interleave(_LOST_STEPS, 1)[:, :steps])
 

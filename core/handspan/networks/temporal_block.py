@@ -17,6 +17,11 @@ class TemporalBlock(nn.Module):
         now, gap, taps = self.norm(x), self.dilation, self.taps.to(x.dtype)
         before, after = functional.pad(now, (0, 0, gap, -gap)), functional.pad(now, (0, 0, -gap, gap))
         change = self.mix((now * taps[1]).addcmul(before, taps[0]).addcmul(after, taps[2]))
-        if self.training:  # stochastic depth
-            change = change * functional.dropout(x.new_ones(len(x), *[1] * (x.dim() - 1)), 0.1)
-        return x + change
+        return x + stochastic_depth(change, self.training)
+
+
+def stochastic_depth(change: Tensor, is_training: bool) -> Tensor:
+    """In training, a tenth of the samples skip the block."""
+    if not is_training:
+        return change
+    return change * functional.dropout(change.new_ones(len(change), *[1] * (change.dim() - 1)), 0.1)

@@ -61,7 +61,10 @@ class FewShot:
         return nearest if nearest and others[nearest] < self._settings.too_close else None
 
     def _built_in_distance(self, guess: Guess) -> float:
-        prototypes = self._prototypes[self._classes[guess.top[0][0]]]
+        word = guess.top[0][0]
+        prototypes = np.concatenate(
+            [self._prototypes[self._classes[w]] for w in (word, *guess.same_sign.get(word, ()))]
+        )
         return float(self._apart(guess, prototypes[np.isfinite(prototypes[:, 0])]).min(initial=np.inf))
 
     def _distances(self, guess: Guess) -> dict[str, float]:

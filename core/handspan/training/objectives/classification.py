@@ -15,7 +15,7 @@ from handspan.models.calibration import Calibration, summarise
 from handspan.models.inputs import Inputs
 from handspan.models.model import Model, run_network
 from handspan.networks.base import Network
-from handspan.networks.parts import Summarising
+from handspan.networks.parts import Blending, Summarising
 from handspan.training.batches import Batches
 from handspan.training.metrics import measure
 from handspan.training.objectives.base import Batch, Objective
@@ -27,6 +27,7 @@ _MOST_WAITING = 2**20  # logits
 
 class Classification(Objective):
     _targets: SoftTargets | None = None
+    _blending: Blending | None = None
 
     def labels(self) -> list[str]:
         if (kind := self.recipe.task.input.kind) != self.dataset.kind:
@@ -37,7 +38,8 @@ class Classification(Objective):
 
     def batches(self, network: Network, samples: Sequence[Sample], device: torch.device) -> Batches:
         inputs = Inputs(network, self.dataset, samples, device, jitter=self.recipe.augment)
-        if self.recipe.twin_weight or self.recipe.logit_margin:
+        self._blending = network if isinstance(network, Blending) else None
+        if self.recipe.twin_weight or self.recipe.logit_margin or self._blending:
             self._targets = SoftTargets(samples, self.dataset.labels, self.recipe.twin_weight, device)
         return Batches(network, self.recipe, inputs, inputs.targets.to(device))
 
@@ -53,6 +55,8 @@ class Classification(Objective):
         if self._targets:
             targets = self._targets.like(logits, targets)
             logits = logits - self.recipe.logit_margin * targets.sign()
+        if self._blending:
+            targets = self._blending.blended(targets)
         return cross_entropy(logits, targets, label_smoothing=self.recipe.label_smoothing)
 
     def tally(self) -> "_Tally":
@@ -61,7 +65,7 @@ class Classification(Objective):
     def summarise(self, network: Network, train: Sequence[Sample], device: torch.device) -> Calibration:
         inputs = Inputs(network, self.dataset, _spread(train, max(20, _MOST_DESCRIBED // network.classes)), device)
         if isinstance(network, Summarising):
-            network.fit_statistics(inputs.in_batches(), inputs.targets)
+            network.fit_statistics(inputs.in_batches(), inputs.targets, self.dataset.labels)
         descriptors = run_network(network, inputs.in_batches()).descriptors
         return summarise(descriptors, inputs.targets, network.classes, self.recipe.task.declining)
 
