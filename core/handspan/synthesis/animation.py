@@ -94,7 +94,7 @@ def _partner(
     partners: Partners, first: np.ndarray, timeline: _Timeline, random: np.random.Generator | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The other hand, and whether it is in view. However the two are bent and turned, they touch where they did."""
-    hand = _hand(partners.poses, timeline, random) * np.float32([-1, 1, 1])
+    hand = _hand(partners.poses, timeline, random) * np.array([-1, 1, 1], np.float32)
     stills = np.asarray(timeline.shapes.still, int)[timeline.shape_of]
     start, end = (partners.shift(stills[keys], first, hand) for keys in (timeline.before, timeline.after))
     shift = start + timeline.eased * (end - start)

@@ -99,6 +99,7 @@ class Script:
         """Returns when the hand sets off for each letter."""
         dice, starts, has_slid = self._dice, [], False
         sweep = dice.gauss(-0.06, 0.1)
+        may_slide = self._pace < _FLUENT_PACE and self._alphabet.hands == 1  # two hands move for every letter
         for place, letter in enumerate(letters):
             period = self._pace * math.exp(dice.gauss(0, 0.3))
             change = min(period * dice.uniform(0.4, 0.95), dice.scale(0.2, 0.8) * max(1, self._pace / 2))
@@ -114,7 +115,7 @@ class Script:
                 if not has_slid:
                     self._repeat(letter)
                 has_slid = False
-            elif has_slid := bool(place and is_first_of_two and self._pace < _FLUENT_PACE and dice.chance(0.55)):
+            elif has_slid := bool(place and is_first_of_two and may_slide and dice.chance(0.55)):
                 self._slide_into(letter, change, haste)
                 continue
             elif not place and self.keys and self._pace < _FLUENT_PACE and dice.chance(0.35):
@@ -174,8 +175,9 @@ class Script:
                 self.shapes.append(self.shapes[-1]._replace(other=self.shapes[-1].still))
                 seconds = dice.scale(0.12, 0.4)
         self._angles, self._drift = angles, 0
-        self._x = dice.gauss(0, 0.1) + (0 if was_resting else self._x + sweep)
-        self._y = dice.gauss(0, 0.12)
+        reach = 1 if self._alphabet.hands == 1 else 5  # either of two hands may be the one that goes to the other
+        self._x = dice.gauss(0, 0.1 * reach) + (0 if was_resting else self._x + sweep)
+        self._y = dice.gauss(0, 0.12 * reach)
         opening = dice.uniform(0, 0.55) if dice.chance(0.45) else 0
         shows = self._alphabet.lead_ins.get(letter, letter)
         self._key(seconds if self.keys else 0, shows, AGAIN if is_repeat else BLANK, opening)
