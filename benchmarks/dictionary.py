@@ -1,6 +1,6 @@
 """The 2,000-sign dictionary: how well it reads strangers, declines with a list, and learns signs that it never saw.
 
-`official`, `signers` and `first_signers` take a number of epochs, as in `dictionary.signers=20`, for a shorter recipe.
+`official` and `signers` take a number of epochs, as in `dictionary.signers=20`, for a shorter recipe.
 """
 
 import random
@@ -93,9 +93,10 @@ def signers(epochs=""):
     report_folds([fold_answers(Model.load(run.folder), fold) for fold, run in enumerate(runs)])
 
 
-def first_signers(epochs=""):
-    """One group of the five."""
-    report_folds([fold_answers(Model.load(_run("signer", 0, epochs).folder), 0)])
+def one_group(choice="0"):
+    """Of the five, counted from 0, with any number of epochs after a comma: `dictionary.one_group=4,20`."""
+    fold, _, epochs = choice.partition(",")
+    report_folds([fold_answers(Model.load(_run("signer", int(fold), epochs).folder), int(fold))])
 
 
 def report_folds(folds):
