@@ -8,6 +8,7 @@ from handspan.datasets.references import Reference
 from handspan.landmarks import open_tracker
 from handspan.landmarks.activity import signing_part
 from handspan.media import read_video
+from handspan.media.cuts import CutFinder
 from handspan.models.references import stored_references
 
 
@@ -77,3 +78,10 @@ def test_a_mirrored_portrait_video_is_read(real, words, tmp_path):
     word, file = real.clips_of_signer("11", 6)[1]
     frames = ((time, np.pad(p[:, ::-1], ((90, 0), (0, 0), (0, 0)), "edge")[:, 30:-30]) for time, p in read_video(file))
     assert words.recognize(real.write_video(tmp_path / "phone.mp4", frames, rotation=90)).text == word
+
+
+def test_a_sudden_movement_before_a_slow_camera_is_no_cut(real):
+    cuts, clip = CutFinder(), dict(real.clips_of_signer("4"))["bed"]
+    frames = list(read_video(clip))
+    changes = [cuts.see(pixels, tick / 10) for tick, (_, pixels) in enumerate(frames[:1] * 4 + frames[::3])]
+    assert set(changes) == {"same shot", "jump"}

@@ -25,6 +25,7 @@ class Stream:
         self.decoder = DECODERS[settings.name](classifier, settings)
         self._cuts = CutFinder() if self.decoder.ends_at_cuts else None
         self._time, self._frames, self._sightings = 0.0, 0, 0
+        self._status: Status | None = None
         self._votes: Counter[str] = Counter()
         self._problems: Counter[Problem] = Counter()
 
@@ -39,7 +40,10 @@ class Stream:
 
     def feed(self, pixels: np.ndarray, time: float) -> Status:
         """`pixels` is (height, width, 3) RGB, and `time` is in seconds."""
-        if self._cuts and self._cuts.is_cut(pixels, time):
+        change = self._cuts.see(pixels, time) if self._cuts else "same shot"
+        if change == "jump" and self._status:  # it may belong to either shot
+            return self._status._replace(sign=None, problem=self._tracker.problem)
+        if change == "new shot":
             self.decoder.finish()
             self._tracker.reset()
         status = self.feed_points(self._tracker.track(pixels, time), time, pixels)
@@ -53,7 +57,7 @@ class Stream:
 
     def feed_points(self, points: Points, time: float, pixels: np.ndarray | None = None) -> Status:
         self._time, self._frames = time, self._frames + 1
-        status = self.decoder.feed(points, time, pixels)
+        self._status = status = self.decoder.feed(points, time, pixels)
         if status.guess and not self.segments:
             self._votes.update(status.guess.probabilities)
             self._sightings += 1
