@@ -31,4 +31,8 @@ def compile_ahead(scope: Scope, name: str = DEFAULT_TRACKER) -> None:
     if checked_tracker(name) == "openvino":
         from handspan.landmarks.fast.networks import OF_SCOPE
 
-        Thread(target=lambda: [network.prepare() for network in reversed(OF_SCOPE[scope])]).start()
+        def compile_all() -> None:
+            for network in reversed(OF_SCOPE[scope]):
+                network.prepare()
+
+        Thread(target=compile_all).start()

@@ -178,7 +178,7 @@ class BodyTracker(Tracker):
         for side, arm in enumerate(arms):
             if self._hands[side] is None and self._points[POSE][WRISTS[side], 3] >= 0.1:
                 self._place(side, _if_present(arm.hand(picture, self._exposure(picture))))
-        for side in np.flatnonzero(raised_wrists(self._points)):
+        for side in np.flatnonzero(raised_wrists(self._points)).tolist():
             if self._presence(side) <= _DOUBTFUL:
                 self._look_again(picture, side, arms[side])
 
