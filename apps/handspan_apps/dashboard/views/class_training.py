@@ -50,8 +50,8 @@ def _report(training: Training) -> None:
             f"<p>{published} How well it reads someone new is unknown: that takes two people with the same signs.</p>"
         )
         return
-    people = ", ".join(f"{isolated(name)}&nbsp;{share:.0%}" for name, share in score.people.items())
-    signs = ", ".join(f"{isolated(sign)}&nbsp;{share:.0%}" for sign, share in score.weakest)
+    people = ", ".join(f"{isolated(name)}&nbsp;({share:.0%})" for name, share in score.people.items())
+    signs = ", ".join(f"“{isolated(sign)}”&nbsp;({share:.0%})" for sign, share in score.weakest)
     st.html(
         f"<p>{published} Copies of it read <b>{score.accuracy:.0%}</b> correctly, "
         f"in the accepted takes of {TESTED_ON[score.tested_on]}: {people}.</p>"
