@@ -2,16 +2,18 @@
 
 import json
 import re
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Browser, Page, expect
 
 from handspan.datasets import open_dataset
 from handspan.datasets.importing import import_sources
 from handspan.media import read_picture, read_video
-from tests.support import serving
+from handspan.models.config import read_config
+from tests.support import film, recordings, serving
 from tests.support.accessibility import reach, violations
 from tests.support.serving import open_page, part, settle
 
@@ -20,29 +22,46 @@ STUDENTS = {"Annika": "rahman", "Bożena": "cortic", "Chidi": "lee"}
 PHONE = {"viewport": {"width": 390, "height": 720}, "is_mobile": True, "has_touch": True}
 
 
+@dataclass
 class Room:
-    """One browser, whose camera plays a file anew each time that a page opens it."""
+    chromium: Browser
+    server: serving.Server
+    owner: Page
+    link: str = ""
+    phones: dict[str, Page] = field(default_factory=dict)
 
-    def __init__(self, chromium, server, real, camera):
-        self.chromium, self.server, self.real, self.camera = chromium, server, real, camera
-        self.phones = {}
+    def open(self, url, **context):
+        """With a camera that shows what `film.add` is given."""
+        page = open_page(self.chromium, "about:blank", **context)
+        page.add_init_script(film.CAMERA)
+        page.goto(url)
+        return page
 
-    def show(self, source, *letters):
-        self.hold_up([read_picture(self.real.photos(source, letter)[1]) for letter in letters])
 
-    def hold_up(self, photos):
-        """Each sways a little, for two seconds."""
-        frames = []
-        for photo in photos:
-            scale = 360 / len(photo)
-            for tick in range(20):
-                sway = 6 * np.sin(np.pi * tick / 10)
-                move = np.array([[scale, 0, 180 - scale * photo.shape[1] / 2 + sway], [0, scale, 0]])
-                frames.append(cv2.warpAffine(photo, move, (360, 360), borderMode=cv2.BORDER_REPLICATE))
-        pictures = (cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).tobytes() for frame in frames)
-        self.camera.write_bytes(
-            b"YUV4MPEG2 W360 H360 F10:1 Ip A1:1 C420jpeg\n" + b"".join(b"FRAME\n" + p for p in pictures)
-        )
+def framed(pixels, sway=0):
+    scale = 480 / len(pixels)
+    move = np.array([[scale, 0, 320 - scale * pixels.shape[1] / 2 + sway], [0, scale, 0]])
+    return cv2.warpAffine(pixels, move, (640, 480), borderMode=cv2.BORDER_REPLICATE)
+
+
+def held_up(photo, seconds):
+    """It sways a little."""
+    return film.reel(framed(photo, 8 * np.sin(np.pi * tick / 5)) for tick in range(10)) * seconds
+
+
+def letter_by(source, letter, seconds=3):
+    return held_up(read_picture(recordings.photos(source, letter)[1]), seconds)
+
+
+def signed(clip):
+    """Four and a half seconds, in which the signer waits, signs, and waits again."""
+    times, pictures = zip(*read_video(clip), strict=True)
+    shown = np.searchsorted(times, np.arange(-0.4, 4.1, 1 / film.FPS)).clip(max=len(times) - 1)
+    return film.reel(framed(pictures[index]) for index in shown)
+
+
+def show(page, pictures):
+    page.evaluate("pictures => film.add(pictures)", pictures)
 
 
 def press(page, name, role="button"):
@@ -55,42 +74,68 @@ def join(page, name):
     press(page, "Start")
 
 
+def record(page, pictures, button="Record"):
+    page.evaluate("film.queue.length = 0")
+    press(page, button)
+    film.play(page.evaluate, pictures[:2])
+    expect(part(page, "count")).to_have_text("3")
+    page.evaluate("film.time += 2.6")  # most of the countdown
+    show(page, pictures)
+    expect(part(page, "replay")).to_be_visible()
+
+
 def keep(page):
-    """On a busy machine a take may have too few frames, and the page then advises another."""
-    for _ in range(5):
-        expect(part(page, "replay")).to_be_visible()
-        if "better to record it again" not in part(page, "advice").inner_text():
-            break
-        press(page, "Again")
+    expect(part(page, "advice")).to_have_text("This is what would be kept. Is it right?")
     press(page, "Keep")
+
+
+def make_link(owner, name, signs, are_still):
+    reach(owner.get_by_role("textbox", name="Name of the class")).type(name)
+    reach(owner.get_by_role("textbox", name="Signs, one to a line")).type("\n".join(signs))
+    if are_still:
+        reach(owner.get_by_role("radio", name="Moving signs")).press("ArrowUp")
+    reach(owner.get_by_label("Takes of each sign")).press("ArrowDown")
+    assert not (found := violations(owner)), found
+    link = owner.get_by_role("link", name="/collect/")
+    earlier = link.all_inner_texts()
+    press(owner, "Make the link")
+    expect(link).not_to_have_text(earlier[0] if earlier else "")
+    expect(owner.get_by_alt_text("QR code of the link")).to_be_visible()
+    return link.inner_text()
+
+
+def train(owner, takes):
+    """Returns the lesson's link."""
+    press(owner, re.compile(f"Train on {takes} takes and publish"))
+    expect(owner.get_by_text(re.compile(r"read \d+% correctly"))).to_be_visible(timeout=4000 * serving.PATIENCE)
+    settle(owner)
+    return owner.get_by_role("link", name="lesson=").inner_text()
+
+
+def finish_lesson(room, link, pictures):
+    learner = room.open(link, **PHONE)
+    learner.wait_for_selector(".hs-live[data-ready]")
+    show(learner, pictures * 3)  # what is missed comes back
+    reach(part(learner, "begin")).press("Enter")
+    expect(part(learner, "target")).to_have_text("Done!")
+    expect(part(learner, "score")).to_contain_text("of 2 at the first try")
+    learner.close()
 
 
 @pytest.fixture(scope="module")
 def room(real, chromium, tmp_path_factory):
     """A class with one example, on a server that is locked as a public one is."""
-    folder = tmp_path_factory.mktemp("class")
     with (
-        serving.server(folder / "home", SPACE_ID="teacher/class", HANDSPAN_TOKEN="chalk") as server,
-        serving.browser(folder / "camera.y4m") as browser,
+        serving.server(tmp_path_factory.mktemp("class"), SPACE_ID="teacher/class", HANDSPAN_TOKEN="chalk") as server,
+        serving.browser() as browser,
     ):
-        room = Room(browser, server, real, folder / "camera.y4m")
-        room.owner = owner = open_page(browser, f"{server.url}/dashboard/class")
+        room = Room(browser, server, owner := open_page(browser, f"{server.url}/dashboard/class"))
         reach(owner.get_by_label("Owner's token", exact=True)).type("chalk\n")
-        reach(owner.get_by_role("textbox", name="Name of the class")).type("Year 4")
-        reach(owner.get_by_label("Signs, one to a line")).type("\n".join(SIGNS))
-        reach(owner.get_by_role("radio", name="Moving signs")).press("ArrowUp")
-        reach(owner.get_by_label("Takes of each sign")).press("ArrowDown")
-        assert not (found := violations(owner)), found
-        press(owner, "Make the link")
-        expect(owner.get_by_alt_text("QR code of the link")).to_be_visible()
-        room.link = owner.get_by_role("link", name="/collect/").inner_text()
+        room.link = make_link(owner, "Year 4", SIGNS, are_still=True)
 
-        room.hold_up([next(pixels for time, pixels in read_video(real.VIDEOS / "held-v.mp4") if time > 3)])
-        teacher = open_page(
-            browser, server.url + owner.get_by_role("link", name="Record the examples").get_attribute("href")
-        )
+        teacher = room.open(server.url + owner.get_by_role("link", name="Record the examples").get_attribute("href"))
         join(teacher, "Teacher")
-        press(teacher, "Record")
+        record(teacher, held_up(next(pixels for time, pixels in read_video(real.VIDEOS / "held-v.mp4") if time > 3), 3))
         keep(teacher)
         expect(part(teacher, "sign")).to_have_text("زاوية")
         teacher.close()
@@ -101,10 +146,8 @@ def room(real, chromium, tmp_path_factory):
 @pytest.fixture(scope="module")
 def recorded(room):
     for name, source in STUDENTS.items():
-        scheme = "dark" if name == "Chidi" else "light"
-        page = room.phones[name] = open_page(room.chromium, room.link, **PHONE, color_scheme=scheme)
+        page = room.phones[name] = room.open(room.link, **PHONE, color_scheme="dark" if name == "Chidi" else "light")
         for sign, letter in SIGNS.items():
-            room.show(source, letter)
             page.reload()  # they stop, and come back
             if sign == "two":
                 expect(page.get_by_text("No picture or sound is kept")).to_be_visible()
@@ -112,13 +155,11 @@ def recorded(room):
                 join(page, name)
                 expect(part(page, "example")).to_be_visible()
             expect(part(page, "sign")).to_have_text(sign)
-            press(page, "Record")
+            record(page, letter_by(source, letter))
             if (name, sign) == ("Annika", "two"):
-                expect(part(page, "replay")).to_be_visible()
                 assert not (found := violations(page)), found
                 expect(page.get_by_role("button", name="Again")).to_be_in_viewport(ratio=1)
-                press(page, "Again")
-                expect(part(page, "count")).to_have_text(re.compile("[123]"))
+                record(page, letter_by(source, letter), "Again")
             keep(page)
             expect(part(page, "summary")).to_contain_text(f"{[*SIGNS].index(sign) + 1} of 2 takes")
         expect(part(page, "thanks")).to_be_focused()
@@ -130,22 +171,11 @@ def test_a_class_goes_from_a_list_of_signs_to_a_model_and_a_finished_lesson(reco
     room, owner = recorded, recorded.owner
     press(owner, "Refresh")
     for name in STUDENTS:
-        expect(owner.get_by_role("row", name=f"{name} 2 of 2 2")).to_be_visible()
-    # Which frames arrive differs from run to run, so a take may be flagged. The flags have tests of their own.
-    press(owner, re.compile("Train on [567] takes and publish"))
-    expect(owner.get_by_text(re.compile(r"read \d+% correctly.*people that it was not trained on"))).to_be_visible(
-        timeout=4000 * serving.PATIENCE
-    )
-    settle(owner)
+        expect(owner.get_by_role("row", name=f"{name} 2 of 2 2 0")).to_be_visible()
+    lesson = train(owner, 7)
+    expect(owner.get_by_text("people that it was not trained on")).to_be_visible()
     assert not (found := violations(owner)), found
-
-    room.show("rahman", *SIGNS.values())
-    learner = open_page(room.chromium, owner.get_by_role("link", name="lesson=").inner_text(), **PHONE)
-    learner.wait_for_selector(".hs-live[data-ready]")
-    reach(part(learner, "begin")).press("Enter")
-    expect(part(learner, "target")).to_have_text("Done!")
-    expect(part(learner, "score")).to_contain_text("of 2 at the first try")
-    learner.close()
+    finish_lesson(room, lesson, [picture for letter in SIGNS.values() for picture in letter_by("rahman", letter, 2)])
     assert not [file for file in room.server.home.rglob("*") if file.suffix in (".jpg", ".png", ".mp4", ".webm")]
 
 
@@ -184,3 +214,23 @@ def test_a_contributor_withdraws_and_nothing_of_theirs_remains(recorded, tmp_pat
     press(room.owner, "Refresh")
     expect(room.owner.get_by_text("People: 3.")).to_be_visible()
     expect(room.owner.get_by_text("Chidi")).to_have_count(0)
+
+
+def test_a_class_of_moving_signs_is_trained_from_the_dictionary(room):
+    clips = {signer: dict(recordings.clips_of_signer(signer)) for signer in ("4", "10", "11")}
+    words = ["bed", "help"]
+    press(room.owner, "New class")
+    link = make_link(room.owner, "Year 5", words, are_still=False)
+    for signer, own in clips.items():
+        page = room.open(link, **PHONE)
+        join(page, f"Student {signer}")
+        for word in words:
+            expect(part(page, "sign")).to_have_text(word)
+            record(page, signed(own[word]))
+            keep(page)
+            expect(part(page, "summary")).to_contain_text(f"{words.index(word) + 1} of 2 takes")
+        page.close()
+    press(room.owner, "Refresh")
+    lesson = train(room.owner, "[456]")  # real signers differ, and so a take may be flagged
+    assert read_config(room.server.home / "models" / "Year 5").terms == "non-commercial"
+    finish_lesson(room, lesson, [picture for word in words for picture in signed(clips["4"][word])])

@@ -88,11 +88,11 @@ def david_variants(folder):
     }
 
 
-def clips_of_signer(signer, count):
+def clips_of_signer(signer, count=None):
     """(word, file), evenly spread through the vocabulary."""
     with (WLASL / "metadata.csv").open(encoding="utf-8") as file:
         clips = [(row["label"], WLASL / row["file_name"]) for row in csv.DictReader(file) if row["signer"] == signer]
-    return [clips[index * len(clips) // count] for index in range(count)]
+    return [clips[index * len(clips) // count] for index in range(count)] if count else clips
 
 
 def joined(clips):
