@@ -30,8 +30,7 @@ def signing_lesson(signs: Signs, words: str, taught: Sequence[str] = ()) -> Less
     """With no `words`, every sign is an item."""
     labels = list(dict.fromkeys([*signs.recognizer.labels, *taught]))
     if not words.strip():
-        shown = [label for label in labels if signs.has_reference(label) or label in taught]
-        return Lesson([Item(label, [label]) for label in shown or labels])
+        return Lesson([Item(label, [label]) for label in labels])
     return _planned(split_words(words), labels, signs.are_moving)
 
 
