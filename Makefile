@@ -11,8 +11,9 @@ run: setup
 
 setup: .venv/installed
 
+# In the order of their names, so that the slow browser tests start first, and short files fill the end.
 test: .venv/installed-for-tests
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-docs: .venv/installed-for-tests
 	$(BIN)/pytest -n 2 -m docs tests/test_docs.py

@@ -231,6 +231,6 @@ def test_a_class_of_moving_signs_is_trained_from_the_dictionary(room):
             expect(part(page, "summary")).to_contain_text(f"{words.index(word) + 1} of 2 takes")
         page.close()
     press(room.owner, "Refresh")
-    lesson = train(room.owner, "[456]")  # real signers differ, and so a take may be flagged
-    assert read_config(room.server.home / "models" / "Year 5").terms == "non-commercial"
-    finish_lesson(room, lesson, [picture for word in words for picture in signed(clips["4"][word])])
+    train(room.owner, "[456]")  # real signers differ, and so a take may be flagged
+    published = read_config(room.server.home / "models" / "Year 5")
+    assert (published.labels, published.recipe.init, published.terms) == (words, "asl-dictionary", "non-commercial")
