@@ -131,8 +131,6 @@ class Model:
         tensors = self.network.state_dict(prefix="network.") | calibration
         if isinstance(self.network, Quantised):
             tensors = quantised(tensors)
-        elif self.config.recipe.half_precision:
-            tensors |= {name: x.half() for name, x in tensors.items() if x.is_floating_point() and x.dim() > 1}
         write_tensors(path, tensors | self.trained_on.tensors)
 
     @classmethod

@@ -35,7 +35,6 @@ class Recipe(Schema):
     label_weights: dict[str, PositiveFloat] = Field(default_factory=dict)  # in balanced draws; others have 1
     validation_share: Share = 0.1
     refit: bool = False  # after calibrating on the validation part, train again with it included
-    half_precision: bool = False  # save the weights as float16
 
 
 def varied(recipe: Recipe, **changes: Any) -> Recipe:
