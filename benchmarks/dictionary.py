@@ -90,16 +90,7 @@ def fold_answers(model, fold):
 
 def signers(epochs=""):
     runs = [_run("signer", fold, epochs) for fold in range(fold_count(dataset("wlasl2000").samples, "signer"))]
-    report_folds([fold_answers(Model.load(run.folder), fold) for fold, run in enumerate(runs)])
-
-
-def one_group(choice="0"):
-    """Of the five, counted from 0, with any number of epochs after a comma: `dictionary.one_group=4,20`."""
-    fold, _, epochs = choice.partition(",")
-    report_folds([fold_answers(Model.load(_run("signer", int(fold), epochs).folder), int(fold))])
-
-
-def report_folds(folds):
+    folds = [fold_answers(Model.load(run.folder), fold) for fold, run in enumerate(runs)]
     for what in folds[0]:
         by_fold = {
             f"{name}_by_fold": [round(np.mean([row[name] for row in fold[what]]), 3) for fold in folds]
