@@ -14,6 +14,7 @@ SPEED = [
     "interfaces.files",
     "live.visitors",
     "live.page",
+    "live.letters",
     "interfaces.dashboard",
     "memory.long_video",
     "memory.visits",
