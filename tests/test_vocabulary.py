@@ -24,6 +24,30 @@ def test_a_list_is_read_however_it_was_typed_or_saved(text, tmp_path):
     assert split_words(text) == read_vocabulary(text) == read_vocabulary(file) == read_vocabulary(str(file)) == WORDS
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.txt", "# Week 3, with Ms Ito\nbook\nthank you\n  #\ncafé"),
+        ("list.csv", "Word\r\nbook\r\nthank you\r\n\r\ncafé\r\n"),
+        ("list.CSV", 'Week 3,,\n,,\nnote,Gloss,page\n"open, then close",book,4\n,thank you\nshort\n,café,9'),
+        ("list.csv", "sign;Deutsch\nbook;Buch\nthank you;danke, vielen Dank\ncafé;Café"),
+        ("list.tsv", "number\tword\n1\tbook\n2\tthank you\n3\tcafé"),
+        ("list.csv", "book,thank you\ncafé"),
+    ],
+)
+def test_a_files_comments_heading_and_other_columns_are_no_words(name, text, tmp_path):
+    (tmp_path / name).write_bytes(text.encode())
+    assert read_vocabulary(tmp_path / name) == WORDS
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.txt", "sign\nword\n#bank"), ("a.csv", "sign,word,#bank"), ("a.csv", "#bank\nsign\nword")]
+)
+def test_words_that_only_look_like_a_heading_or_a_comment_are_kept(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    assert sorted(read_vocabulary(tmp_path / name)) == ["#bank", "sign", "word"]
+
+
 @given(st.lists(st.text("abc é", min_size=1).map(lambda text: " ".join(text.split())).filter(bool), min_size=1))
 @settings(max_examples=40, derandomize=True, deadline=None)
 def test_joined_words_come_back_once_each_and_in_order(words):

@@ -1,5 +1,6 @@
 """Lists of words: common English, or a user's own, typed or in a file; and which of a model's signs one names."""
 
+import csv
 import os
 import re
 from collections import Counter
@@ -14,9 +15,13 @@ Vocabulary = str | Path | Iterable[str]
 
 MAX_WORDS = 500_000
 _MAX_FILE_BYTES = 2**24
-_FILE_SUFFIXES = (".txt", ".csv", ".tsv")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_FILE_SUFFIXES = (".txt", *_TABLE_SUFFIXES)
 # Commas in Latin, Arabic and CJK writing, and what a spreadsheet puts between cells.
 _SEPARATORS = re.compile("[,\u060c\uff0c\u3001;\t\r\n]")
+_COMMENT = re.compile(r"^[ \t]*#(?!\w).*", re.MULTILINE)  # #BANK is how a spelled word is glossed
+_HEADINGS = ("gloss", "glosses", "label", "labels", "word", "words", "sign", "signs", "vocabulary")
+_HEAD_LINES = 10  # how far down a table's header may be, below a title
 _MOST_NAMED = 5
 _COMMON_WORDS = 40_000
 
@@ -43,13 +48,36 @@ def read_vocabulary(vocabulary: Vocabulary) -> list[str]:
     try:
         with Path(vocabulary).open("rb") as file:
             content = file.read(_MAX_FILE_BYTES + 1)
-        if len(content) > _MAX_FILE_BYTES:
-            raise HandspanError(f"{vocabulary} is larger than the limit of {_MAX_FILE_BYTES >> 20} MB for a word list.")
-        return split_words(content.decode("utf-8-sig"))
     except OSError as error:
         raise HandspanError(f"The vocabulary {vocabulary} cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise HandspanError(f"The vocabulary {vocabulary} is not UTF-8 text; save it as that.") from error
+    if len(content) > _MAX_FILE_BYTES:
+        raise HandspanError(f"{vocabulary} is larger than the limit of {_MAX_FILE_BYTES >> 20} MB for a word list.")
+    return words_in_file(content, str(vocabulary))
+
+
+def words_in_file(content: bytes, name: str) -> list[str]:
+    """Of a plain list, or of the column of a table that is headed as one of words."""
+    try:
+        text = _COMMENT.sub("", content.decode("utf-8-sig"))
+        column = _headed_column(text.splitlines()) if name.lower().endswith(_TABLE_SUFFIXES) else []
+        return _checked(column) if column else split_words(text)
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise HandspanError(f"The vocabulary {name} is not a list in UTF-8 text; save it as that.") from error
+
+
+def _headed_column(lines: list[str]) -> list[str]:
+    lines = [line for line in lines if line.strip(' \t,;"')]
+    for place, line in enumerate(lines[:_HEAD_LINES]):
+        separator = next((mark for mark in "\t;" if mark in line), ",")
+        header = [identity(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        is_table = sum(map(bool, header)) > 1
+        # WORD and SIGN are signs too, so further down a single column they are no heading.
+        if (heading := next(filter(header.__contains__, _HEADINGS), None)) and (is_table or not place):
+            rows = csv.reader(lines[place + 1 :], delimiter=separator, skipinitialspace=True)
+            return [cell for row in rows for cell in (row[header.index(heading) :][:1] if is_table else row)]
+        if is_table:
+            break
+    return []
 
 
 def matching_labels(words: Sequence[str], labels: Sequence[str]) -> list[str]:

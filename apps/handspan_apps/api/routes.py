@@ -22,6 +22,7 @@ from handspan.models.catalog import taught_examples
 from handspan.models.config import read_config
 from handspan.recognition.results import Reading
 from handspan.validation import first_mistake
+from handspan.vocabulary import words_in_file
 from handspan_apps import limits
 from handspan_apps.api import schemas
 from handspan_apps.api.choices import chosen_recognizer
@@ -90,7 +91,7 @@ def api_app(models: ModelCache, uploads: Uploads) -> FastAPI:
         _check_fields(
             [name for name, _ in (*(await request.form()).multi_items(), *request.query_params.multi_items())]
         )
-        words = await _text_of(vocabulary or vocabulary_in_query)
+        words = await _words_of(vocabulary or vocabulary_in_query)
 
         def read(check: Callable[[], None]) -> Reading:
             recognizer = chosen_recognizer(models, model or model_in_query, words)
@@ -204,16 +205,13 @@ def _check_fields(names: list[str]) -> None:
         raise HTTPException(400, f"Give {repeated[0]!r} only once in a request.")
 
 
-async def _text_of(vocabulary: UploadFile | str | None) -> str | None:
+async def _words_of(vocabulary: UploadFile | str | None) -> list[str] | str | None:
     if vocabulary is None or isinstance(vocabulary, str):
         return vocabulary
     content = await vocabulary.read(_LONGEST_VOCABULARY + 1)
     if len(content) > _LONGEST_VOCABULARY:
         raise TooLarge("The vocabulary is larger than the limit of 1 MB.")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise HandspanError("The vocabulary is not UTF-8 text; save it as that.") from error
+    return words_in_file(content, vocabulary.filename or "file") if content else None
 
 
 def _answer(file: str | None, reading: Reading) -> JSONResponse:
