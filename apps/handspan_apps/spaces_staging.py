@@ -13,7 +13,7 @@ from handspan import workspace
 from handspan.errors import HandspanError
 from handspan.models.catalog import DEFAULT_MODEL, find_model
 from handspan.models.config import CONFIG, read_config
-from handspan.models.publishing import publish
+from handspan.models.publishing import public_name, publish
 from handspan.networks.registry import FAMILY_FILES, family, family_files, origins
 from handspan.scratch import scratch_folder
 
@@ -63,7 +63,8 @@ def stage(out: Path, models: Sequence[str], docker: bool) -> None:
     """Nothing from the workspace goes in but the models that are named, and their families' code."""
     if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
         raise HandspanError(f"{out} is not empty, and was not staged by Handspan; choose a new folder.")
-    sources = {Path(model).resolve().name: find_model(model) for model in models}
+    named = {Path(model).resolve().name: find_model(model) for model in models}
+    sources = {public_name(source, name): source for name, source in named.items()}
     configs = [config for config in map(read_config, sources.values()) if config.family_origin]
     own_families = {family(config.recipe.family, config.family_origin).family for config in configs} & origins.keys()
     with scratch_folder(out.resolve().parent) as staged:

@@ -70,7 +70,7 @@ def rename_dataset(name: str, new_name: str) -> str:
     if target.name == folder.name or (target.exists() and not target.samefile(folder)):
         raise HandspanError(f"There is already a dataset called {target.name}; choose another name.")
     _check_idle(folder)
-    add_former_name(folder)
+    add_former_name(folder, folder.name)
     move_over(folder, target)
     return target.name
 

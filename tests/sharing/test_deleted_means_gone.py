@@ -112,6 +112,16 @@ def test_a_space_names_no_signer_and_states_its_terms(people, tmp_path, monkeypa
     assert b"\r" not in (tmp_path / "space" / "packages.txt").read_bytes()
 
 
+def test_a_dataset_called_after_a_signer_is_not_named_and_is_still_found(people, tmp_path):
+    dataset = open_dataset(housekeeping.rename_dataset("people", "annikas_signs"))
+    finished = run("mlp-base", dataset, epochs=1)
+    stage(tmp_path / "space", [finished.name], docker=False)
+    assert found([b"annika"], publish(finished.folder, "shared")) == found([b"annika"], tmp_path / "space/models") == []
+    assert not [*(tmp_path / "space").rglob("*annika*")]
+    assert "annika" not in (tmp_path / "space" / "app.py").read_text("utf-8")
+    assert housekeeping.erase(dataset, housekeeping.ids_where(dataset, "signer", "Chidi")).models == ["shared"]
+
+
 def test_an_erased_signer_is_nowhere_in_the_workspace(people, home):
     needles = traces(people, "Annika")
     used = run("mlp-base", people, epochs=1)

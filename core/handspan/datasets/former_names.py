@@ -1,5 +1,6 @@
 """What a dataset was called before. A run's record never changes, so it knows its dataset by the name of that time."""
 
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,23 @@ from handspan.errors import HandspanError
 from handspan.storage import read_json, write_json
 
 _FILE = "former-names.json"
+_ALIAS = "unnamed-"
 
 
 def former_names(folder: Path) -> list[str]:
     return read_json(folder / _FILE)["names"] if (folder / _FILE).exists() else []
 
 
-def add_former_name(folder: Path) -> None:
-    write_json(folder / _FILE, {"names": [*former_names(folder), folder.name]})
+def add_former_name(folder: Path, name: str) -> None:
+    write_json(folder / _FILE, {"names": [*former_names(folder), name]})
+
+
+def alias(folder: Path) -> str:
+    """A name that tells nothing, and by which this workspace still finds the dataset."""
+    name = next((name for name in former_names(folder) if name.startswith(_ALIAS)), None)
+    if name is None:
+        add_former_name(folder, name := _ALIAS + secrets.token_hex(4))
+    return name
 
 
 def once_called(name: str) -> list[Path]:

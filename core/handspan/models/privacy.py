@@ -1,11 +1,19 @@
 """A model's records as they may be shared: with no signer's name, and no path of this machine."""
 
+import re
 from collections.abc import Container
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from handspan import workspace
+from handspan.datasets import Dataset
+from handspan.datasets.former_names import alias, once_called
+from handspan.datasets.store import INFO
+from handspan.labels import identity
 from handspan.models.config import CONFIG, RESULT, read_config
 from handspan.storage import read_json
+
+_NAME_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 def shareable_records(folder: Path) -> dict[str, dict[str, Any]]:
@@ -20,6 +28,16 @@ def shareable_records(folder: Path) -> dict[str, dict[str, Any]]:
     ]
     result = {RESULT: without_signers(read_json(folder / RESULT))} if (folder / RESULT).exists() else {}
     return {CONFIG: config, **result}
+
+
+def public_dataset_name(name: str) -> str:
+    """People often call a dataset after whoever recorded it."""
+    for folder in (workspace.datasets_folder() / name, *once_called(name)):
+        if (folder / INFO).exists():
+            words = {word for signer in Dataset(folder).signers for word in _NAME_WORD.findall(identity(signer))}
+            if any(word in identity(Path(name).name) for word in words):
+                return alias(folder)
+    return PureWindowsPath(name).name
 
 
 def without_signers(scores: Any, names: Container[str] | None = None) -> Any:

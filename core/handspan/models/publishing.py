@@ -9,8 +9,8 @@ from handspan.datasets.examples import Example, examples_to_json
 from handspan.datasets.references import References, write_references
 from handspan.errors import HandspanError
 from handspan.models.catalog import CARD, REFERENCES, TAUGHT, taught_examples
-from handspan.models.config import CONFIG, RESULT, WEIGHTS
-from handspan.models.privacy import shareable_records
+from handspan.models.config import CONFIG, RESULT, WEIGHTS, read_config
+from handspan.models.privacy import public_dataset_name, shareable_records
 from handspan.models.references import shareable_references
 from handspan.scratch import scratch_folder
 from handspan.storage import move_over, write_json
@@ -22,6 +22,14 @@ def free_place(name: str, parent: Path | None = None) -> Path:
     if target.exists() or (parent is None and (workspace.BUNDLED_MODELS / name).exists()):
         raise HandspanError(f"There is already a model called {name}; choose another name.")
     return target
+
+
+def public_name(source: Path, name: str) -> str:
+    """A run's name holds its dataset's, which may be a signer's."""
+    config = read_config(source)
+    public = config.model_copy(update={"dataset": public_dataset_name(config.dataset)})
+    is_hidden = public.dataset != Path(config.dataset).name and config.is_run_name(name)
+    return public.name if is_hidden else name
 
 
 def publish(
@@ -38,6 +46,7 @@ def publish(
     references = shareable_references(source) if references is None else references
     taught = taught_examples(source) if taught is None else taught
     records = shareable_records(source)
+    records[CONFIG]["dataset"] = public_dataset_name(read_config(source).dataset)
     if vocabulary is not None:  # some of the source's labels
         records[CONFIG]["vocabulary"] = list(vocabulary)
         references = {label: references[label] for label in (*vocabulary, *dict(taught)) if label in references}
