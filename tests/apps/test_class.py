@@ -32,10 +32,7 @@ class Room:
 
     def open(self, url, **context):
         """With a camera that shows what `film.add` is given."""
-        page = open_page(self.chromium, "about:blank", **context)
-        page.add_init_script(film.CAMERA)
-        page.goto(url)
-        return page
+        return open_page(self.chromium, url, film.CAMERA, **context)
 
 
 def framed(pixels, sway=0):

@@ -109,9 +109,11 @@ def browser(camera=None, is_allowed=True):
             chromium.close()
 
 
-def open_page(chromium, url, **context):
+def open_page(chromium, url, init_script="", **context):
     page = chromium.new_context(**{"viewport": {"width": 1280, "height": 860}} | context).new_page()
     page.set_default_timeout(1000 * PATIENCE)
+    if init_script:
+        page.add_init_script(init_script)
     page.goto(url)
     return page
 

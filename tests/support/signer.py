@@ -9,7 +9,7 @@ from handspan.datasets.alignment import between
 from handspan.datasets.references import Reference
 from handspan.landmarks.points import LEFT_HAND, POSE, RIGHT_HAND, is_present
 from tests.support.made import hand
-from tests.support.serving import open_page
+from tests.support.serving import open_demo
 from tests.support.sockets import ASPECT, as_mediapipe
 
 FPS = 10
@@ -46,11 +46,7 @@ WebSocket.prototype.send = function (data) {
 
 
 def open_signing(chromium, url, camera=_SCRIPT, **context):
-    page = open_page(chromium, "about:blank", **context)
-    page.add_init_script(camera)
-    page.goto(url)
-    page.wait_for_selector(".hs-live[data-ready]")
-    return page
+    return open_demo(chromium, url, init_script=camera, **context)
 
 
 def perform(page, *movements):
