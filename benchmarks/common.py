@@ -33,9 +33,13 @@ def dataset(name, tracker="openvino"):
     return open_dataset(stored)
 
 
-def without_signs(data, labels):
-    ids = [sample.id for sample in data.samples if sample.label in labels]
+def without(data, is_left_out):
+    ids = [sample.id for sample in data.samples if is_left_out(sample)]
     return Dataset(data.folder, {"samples": len(data), "edits": [{"ids": ids, "label": None}]})
+
+
+def without_signs(data, labels):
+    return without(data, lambda sample: sample.label in labels)
 
 
 def trained(name, data, split="signer", fold=0, **changes):

@@ -3,16 +3,16 @@
 import re
 import time
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from benchmarks.common import dataset, report, trained
+from benchmarks.common import dataset, report, trained, without
+from benchmarks.letters import STATIC
 from handspan import Recognizer
-from handspan.datasets import Dataset
 from handspan.landmarks import Landmarks, open_tracker
-from handspan.landmarks.activity import raised_hands
+from handspan.landmarks.activity import hand_size, hands_by_prominence, raised_hands
 from handspan.landmarks.points import HANDS
 from handspan.media import read_video
 from handspan.models.catalog import DEFAULT_MODEL
@@ -21,6 +21,7 @@ from tests.support import recordings, two_handed
 
 # The recipe was chosen on these signers' words. They and the others each spell 64.
 TUNED_ON = {"0", "2", "4", "11", "21", "26", "35", "38", "43", "45", "78", "118"}
+_LEFT_OUT = ("echosign", "fluency", "lee", "thomas")
 _DOUBLE = re.compile(r"(\w)\1")
 
 
@@ -75,7 +76,7 @@ def with_real_words(model=DEFAULT_MODEL):
     data, readings = dataset("spelled-words"), []
     for is_tuned in (True, False):
         tested = [sample for sample in data.samples if (sample.signer in TUNED_ON) == is_tuned]
-        rest = Dataset(data.folder, {"samples": len(data), "edits": [{"ids": [s.id for s in tested], "label": None}]})
+        rest = without(data, tested.__contains__)
         reader = Recognizer(trained("asl-spelling", rest, "all", init=model, stills=dataset("letters").name).folder)
         readings += [(sample, recordings.played(reader, _hands(data, sample))) for sample in tested]
     _report_words(readings)
@@ -112,6 +113,20 @@ def slow(model=DEFAULT_MODEL):
     clips = [(sample, _hands(spelled, sample)) for sample in spelled.samples]
     fifth = [(s.signer, s.spelling, recordings.played(reader, replace(x, times=x.times * 5)).text) for s, x in clips]
     _report_halves("words at a fifth of their speed", fifth)
+
+
+def hobbyists():
+    """Stills of sources that are left out of training, each held for 3 s with a tracker's jitter."""
+    data, random = dataset("letters"), np.random.default_rng(0)
+    reader = Recognizer(trained("asl-letters", without(data, lambda sample: sample.signer in _LEFT_OUT), "all").folder)
+    pairs = []
+    for source, letter in product(_LEFT_OUT, STATIC):
+        own = [sample for sample in data.samples if (sample.signer, sample.label) == (source, letter)]
+        for sample in own[:: 1 + len(own) // 6]:
+            hand = hands_by_prominence(data.landmarks(sample).points[0])[0, :, :2]
+            held = hand + 0.005 * hand_size(hand) * random.standard_normal((30, *hand.shape))
+            pairs.append((letter, recordings.spell(reader, held, 10).text))
+    report("held for 3 s, by sources left out", **_scores(pairs))
 
 
 def videos(model=DEFAULT_MODEL):

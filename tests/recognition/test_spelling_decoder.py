@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handspan.landmarks import Landmarks
-from handspan.models.transcription import Transcript
+from handspan.models.transcription import StepReader, Transcript
+from handspan.networks import varied
 from handspan.networks.spelling_reader import Reader
 from handspan.networks.tasks import SpellingDecoding
 from handspan.synthesis import spell as synthesised
@@ -153,6 +155,29 @@ def test_the_reader_gives_the_same_step_by_step_as_all_at_once(sizes):
         seen += part.shape[1]
         expected = reader.probabilities(encoded[:, :seen])[-part.shape[1] - reader.context :]
         torch.testing.assert_close(reader.advance(memory, part), expected)
+
+
+def test_a_streams_steps_are_named_as_pictures_of_them_would_be(letters):
+    network, hands = letters.classifier.model.network, torch.from_numpy(np.stack([*SHAPES.values()])[:, None])
+    pictures = torch.stack([network(network.features(view)) for view in network.views(hands)]).mean(0)
+    torch.testing.assert_close(network.still_logits(network.reader.both_views(hands)), pictures, atol=1e-4, rtol=0)
+
+
+def test_pictures_help_to_choose_among_still_letters_and_change_nothing_else(letters):
+    model, hands = letters.classifier.model, spelled("JOE", 3, 20)[:, None].astype(np.float32)
+    recipe = varied(model.config.recipe, decoder={"still_weight": 0})
+    alone = StepReader(replace(model, config=model.config.model_copy(update={"recipe": recipe}))).read(hands)
+    together, live = StepReader(model).read(hands), StepReader(model)
+    stills = [index for index, label in enumerate(model.labels) if label not in "JZ"]
+    assert np.array_equal(np.delete(together, stills, 1), np.delete(alone, stills, 1))
+    assert together.sum(1) == pytest.approx(1, abs=1e-4)
+    pictures = model.network.still_logits(model.network.reader.both_views(torch.from_numpy(hands))).detach().numpy()
+    o, e = map(model.labels.index, "OE")
+    log_odds = np.log(alone[:, o] / alone[:, e]), pictures[:, o] - pictures[:, e]
+    assert np.log(together[:, o] / together[:, e]) == pytest.approx(np.mean(log_odds, 0), abs=0.01)
+    live.read(hands[:9])
+    latest = live.read(hands[8:])
+    assert latest == pytest.approx(together[-len(latest) :], abs=1e-4)
 
 
 @given(st.lists(st.tuples(st.sampled_from("AB_+."), st.integers(1, 9)), min_size=1, max_size=25), st.integers(1, 9))

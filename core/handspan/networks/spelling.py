@@ -46,6 +46,10 @@ class Spelling(Handshape):
             weights[name] = grown
         return weights
 
+    def still_logits(self, features: Tensor) -> Tensor:
+        """Each step of a one-handed stream as a picture, whose features are the first of the reader's `both_views`."""
+        return self.head(self.layers(features[:, :, 0, : self.layers[0].in_features])).mean(0)
+
     def forward(self, features: Tensor) -> Tensor:
         """Of stills, or of streams, which have an axis for time."""
         return super().forward(features) if features.dim() == 2 else self.reader(features)

@@ -48,13 +48,13 @@ class Reader(nn.Module):
         return torch.cat([part.flatten(3) for part in parts], 3) * is_there
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.head(self.blocks(self._encoded(features)))
+        return self.head(self.blocks(self.encode(features)))
 
-    def encode(self, hands: Tensor) -> Tensor:
-        """(steps, hands, 21, xy) -> (views, steps, width): as seen and mirrored, so that either hand may lead."""
-        return self._encoded(self.features(torch.stack([hands, flip_x(hands)])))
+    def both_views(self, hands: Tensor) -> Tensor:
+        """The features of (steps, hands, 21, xy), as seen and mirrored, so that either hand may lead."""
+        return self.features(torch.stack([hands, flip_x(hands)]))
 
-    def _encoded(self, features: Tensor) -> Tensor:
+    def encode(self, features: Tensor) -> Tensor:
         """Two hands share the weights and are added up, so their order does not matter."""
         return self.encoder(features).sum(2)
 

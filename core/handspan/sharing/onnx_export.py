@@ -44,7 +44,7 @@ class _Speller(nn.Module):
         self.reader = reader
 
     def forward(self, inputs: Tensor) -> tuple[Tensor]:
-        return (self.reader.probabilities(self.reader.encode(inputs)),)
+        return (self.reader.probabilities(self.reader.encode(self.reader.both_views(inputs))),)
 
 
 def export_onnx(name: str | Path, out: Path) -> dict[str, Any]:

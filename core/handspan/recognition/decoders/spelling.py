@@ -4,13 +4,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from handspan.labels import is_word
 from handspan.landmarks import Points
 from handspan.landmarks.activity import hands_by_prominence
 from handspan.landmarks.points import both_hands, is_present
-from handspan.models.transcription import Letter, Transcript
+from handspan.models.transcription import Letter, StepReader, Transcript
 from handspan.networks.spelling import Spelling
 from handspan.networks.tasks import SpellingDecoding
 from handspan.recognition.classifier import Classifier
@@ -58,7 +57,7 @@ class SpellingDecoder:
                 return Status(points, "no hand")
             start = time - _EMPTY_LEAD_SECONDS if math.isfinite(before) else time
             transcript = Transcript(self._classifier.model.config.labels, self._rate, self._rules)
-            self._reading = _Reading(start, time, transcript, self._reader.hands)
+            self._reading = _Reading(start, time, StepReader(self._classifier.model), transcript, self._reader.hands)
         reading = self._reading
         is_due = time - reading.read_at > self._read_seconds - 0.25 / self._rate
         if self._reader.hands == 2:
@@ -117,16 +116,13 @@ class SpellingDecoder:
         reading.track_taught(self._time)
         return hand
 
-    @torch.inference_mode()
     def _read(self, reading: "_Reading", until: float, is_last: bool = False) -> None:
         known, first = reading.steps, reading.settled
         reading.steps = max(known, math.floor((until - reading.start) * self._rate + 1e-3) + 1)
         if reading.steps > known:
             # One step more, from which the first one's movement is measured.
             moments = reading.start + np.arange(max(0, known - 1), reading.steps) / self._rate
-            steps = torch.from_numpy(np.stack([track.read(moments) for track in reading.tracks], 1))
-            encoded = self._reader.encode(steps.to(self._classifier.model.device))[:, bool(known) :]
-            reading.latest = self._reader.advance(reading.memory, encoded).cpu().numpy()
+            reading.latest = reading.reader.read(np.stack([track.read(moments) for track in reading.tracks], 1))
         elif not is_last:
             return
         probabilities, settled = reading.latest[first - reading.steps :], max(0, reading.steps - self._reader.context)
@@ -187,11 +183,10 @@ class SpellingDecoder:
 class _Reading:
     """From when a hand comes into view until it has been gone for a while."""
 
-    def __init__(self, start: float, arrived_at: float, transcript: Transcript, hands: int) -> None:
-        self.start, self.arrived_at, self.transcript = start, arrived_at, transcript
+    def __init__(self, start: float, arrived_at: float, reader: StepReader, transcript: Transcript, hands: int) -> None:
+        self.start, self.arrived_at, self.reader, self.transcript = start, arrived_at, reader, transcript
         self.tracks = [Track() for _ in range(hands)]
-        self.memory: list[torch.Tensor] = []  # the reader's
-        self.latest = np.empty(0)  # its probabilities for the steps that it last worked out
+        self.latest = np.empty(0)  # the reader's probabilities for the steps that it last worked out
         self.steps = self.settled = 0
         self.read_at = self.looked_at = -math.inf
         self.guess: Guess | None = None

@@ -20,7 +20,7 @@ from handspan.labels import natural_order
 from handspan.landmarks.resampling import spelling_hands
 from handspan.models.calibration import Calibration, summarise
 from handspan.models.model import Model, run_network
-from handspan.models.transcription import Transcript
+from handspan.models.transcription import StepReader, Transcript
 from handspan.networks import Recipe
 from handspan.networks.base import Network
 from handspan.networks.spelling import Spelling as SpellingNetwork
@@ -116,26 +116,20 @@ class Spelling(Objective):
     def calibrate(self, model: Model, validation: Sequence[Sample], are_strangers: bool) -> Model:
         return model if self._has_phrases else self._classification.calibrate(model, validation, are_strangers)
 
-    @torch.inference_mode()
     def score(self, model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
         if not self._has_phrases:
             return self._classification.score(model, samples)
-        network = model.network
-        assert isinstance(network, SpellingNetwork)
         transcripts = []
         for sample in self._spelled(samples):
-            hands = spelling_hands(self.dataset.landmarks(sample), network.settings.rate, network.hands)[..., :2]
-            probabilities = network.reader.probabilities(
-                network.reader.encode(torch.from_numpy(hands).to(model.device))
-            )
-            transcripts.append(self.transcribed(probabilities, model.labels))
+            hands = spelling_hands(self.dataset.landmarks(sample), self._settings.rate, model.network.hands)[..., :2]
+            transcripts.append(self.transcribed(StepReader(model).read(hands), model.labels))
         return measure_spelling(samples, transcripts)
 
-    def transcribed(self, probabilities: Tensor, labels: Sequence[str]) -> Transcript:
+    def transcribed(self, probabilities: np.ndarray, labels: Sequence[str]) -> Transcript:
         if not isinstance(rules := self.recipe.task.decoder, SpellingDecoding):
             raise HandspanError(f"{self.recipe.name} was not trained to read spelling in motion.")
         transcript = Transcript(labels, self._settings.rate, rules)
-        transcript.read(probabilities.cpu().numpy(), 0, len(probabilities), is_last=True)
+        transcript.read(probabilities, 0, len(probabilities), is_last=True)
         return transcript
 
     @cached_property
@@ -193,7 +187,9 @@ class _Tally:
         elif isinstance(targets, Phrases):
             log_p = logits.log_softmax(2)
             losses = _negative_log_likelihood(_with_one_blank(log_p), targets).tolist()
-            for loss, steps, count, text in zip(losses, log_p.exp(), targets.steps, targets.texts, strict=True):
+            for loss, steps, count, text in zip(
+                losses, log_p.exp().cpu().numpy(), targets.steps, targets.texts, strict=True
+            ):
                 read = self._objective.transcribed(steps[:count], targets.labels).text
                 self._phrases.append((loss / len(text), read.upper() == text))
         else:
