@@ -2,6 +2,7 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from handspan import HandspanError, Recognizer
+from handspan.datasets import open_dataset
 from handspan.evaluation import evaluate
 from handspan.landmarks import Landmarks
 from handspan.networks import default_preset, preset, varied
@@ -60,3 +61,10 @@ def test_what_a_speller_cannot_learn_from_is_refused():
         plan_run(preset("spelling"), moving_dataset(count=1))
     with pytest.raises(HandspanError, match="no dataset called 'gone'"):
         plan_run(varied(preset("spelling"), stills="gone"), phrases_dataset(["b"], {"B": "B"}))
+
+
+def test_pictures_have_a_say_in_a_stream_unless_the_reader_learns_from_real_phrases():
+    stills, phrases = open_dataset(), phrases_dataset(["b", "bl"], {"B": "B", "L": "L"})
+    chosen = varied(preset("spelling"), decoder={"still_weight": 0.2})
+    plans = [(preset("spelling"), stills), (preset("spelling"), phrases), (chosen, phrases)]
+    assert [plan_run(*plan, "all").task.decoder.still_weight for plan in plans] == [0.5, 0, 0.2]

@@ -52,7 +52,8 @@ class SpellingDecoding(Decoding):
     name: Literal["spelling"] = "spelling"
     strokes: bool = False  # the reader has learned ASL's J and Z as movements
     read_seconds: PositiveFloat = 0.1  # how often the networks run
-    still_weight: Share = 0.5  # of the network for pictures, in telling one still letter from another
+    # Of the network for pictures, in telling still letters apart. Left out, it is set when a run is planned.
+    still_weight: Share | None = None
     space_seconds: PositiveFloat = 0.8  # of rest
     release_seconds: PositiveFloat = 0.7  # after this long with no letter, the same one is written again
     blank_weight: PositiveFloat = 0.3  # under 1, a faint letter is sooner written than dropped

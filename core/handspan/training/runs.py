@@ -27,7 +27,8 @@ def plan_run(recipe: Recipe, dataset: Dataset, split: str | None = None, fold: i
     from handspan.training.objectives import objective_for
     from handspan.training.pretrained import open_pretrained
 
-    network, labels = family(recipe.family), objective_for(recipe, dataset).labels()
+    network, objective = family(recipe.family), objective_for(recipe, dataset)
+    labels, recipe = objective.labels(), objective.planned_recipe()
     if recipe.augment and not issubclass(network, Augmenting):
         raise HandspanError(f"The family {recipe.family} has no augmentation; set augment to false.")
     if recipe.freeze and not recipe.init:

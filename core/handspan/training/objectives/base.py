@@ -36,6 +36,10 @@ class Objective(ABC):
     def labels(self) -> list[str]:
         """What the network's outputs stand for. Raises if the dataset does not suit."""
 
+    def planned_recipe(self) -> Recipe:
+        """With whatever it leaves open chosen for this dataset."""
+        return self.recipe
+
     def check_scorable(self) -> None:
         """Raises if a model that is already trained cannot be scored on the dataset."""
         self.labels()

@@ -21,7 +21,7 @@ from handspan.landmarks.resampling import spelling_hands
 from handspan.models.calibration import Calibration, summarise
 from handspan.models.model import Model, run_network
 from handspan.models.transcription import StepReader, Transcript
-from handspan.networks import Recipe
+from handspan.networks import Recipe, varied
 from handspan.networks.base import Network
 from handspan.networks.spelling import Spelling as SpellingNetwork
 from handspan.networks.spelling import SpellingSettings
@@ -33,6 +33,7 @@ from handspan.training.spelling_batches import Interleaved, MadeStreams, Phrases
 from handspan.training.spelling_metrics import measure_spelling
 
 _STEP_SMOOTHING = 0.05
+_STILL_WEIGHT = 0.5
 # Left alone, CTC names each letter for one step. Alignments that name it for as long as it is held are favoured.
 _BLANK_PENALTY = 0.7
 
@@ -57,6 +58,13 @@ class Spelling(Objective):
             return letters
         spelled = {character for sample in self._spelled(self.dataset.samples) for character in sample.spelling}
         return letters + sorted(spelled - {" ", *map(str.upper, letters)}, key=natural_order)
+
+    def planned_recipe(self) -> Recipe:
+        rules = self.recipe.task.decoder
+        if not isinstance(rules, SpellingDecoding) or rules.still_weight is not None:
+            return self.recipe
+        # A reader that has seen real spelling knows its letters better than pictures do.
+        return varied(self.recipe, decoder={"still_weight": 0 if self._has_phrases else _STILL_WEIGHT})
 
     def check_scorable(self) -> None:
         if self._has_phrases:
