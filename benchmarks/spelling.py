@@ -144,7 +144,7 @@ def videos(model=DEFAULT_MODEL):
 
 def resting(model=DEFAULT_MODEL):
     """The word clips until a hand is raised, and after it is lowered, where one is in view for a third of a second."""
-    reader, data, texts = Recognizer(model), dataset("wlasl100"), []
+    reader, data, texts = Recognizer(model), dataset("wlasl2000"), []
     for sample in data.samples:
         clip = data.landmarks(sample)
         if len(raised := np.flatnonzero(raised_hands(clip.points).any(1))):
