@@ -54,7 +54,9 @@ def local_site(answer):
 
 
 def hub_environment(port, tmp_path):
-    return os.environ | {
+    """With none of the developer's own settings for the Hub."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
+        "HF_HUB_DISABLE_TELEMETRY": "1",
         "HF_ENDPOINT": f"http://127.0.0.1:{port}",
         "HF_TOKEN": "hf_test",
         "HF_HOME": str(tmp_path / "hub"),
