@@ -128,7 +128,7 @@ class HandTracker(Tracker):
         self._room.look_for_owner(picture, hand.region, time)
         if self._room.people.is_signers(hand.region, time):
             hand = Hand.read(picture, hand.region)
-            if self._keep(_Track(hand, hand.leftness), least, time):
+            if self._has_room_for(hand.region) and self._keep(_Track(hand, hand.leftness), least, time):
                 self._alerted_at = time  # the other hand often follows
 
     def _next_view(self, picture: Picture, time: float) -> Region:
