@@ -104,7 +104,8 @@ def make_link(owner, name, signs, are_still):
 def train(owner, takes):
     """Returns the lesson's link."""
     press(owner, re.compile(f"Train on {takes} takes and publish"))
-    expect(owner.get_by_text(re.compile(r"read \d+% correctly"))).to_be_visible(timeout=4000 * serving.PATIENCE)
+    # Training gives way to all else, so beside other tests it may get a tenth of a core.
+    expect(owner.get_by_text(re.compile(r"read \d+% correctly"))).to_be_visible(timeout=10_000 * serving.PATIENCE)
     settle(owner)
     return owner.get_by_role("link", name="lesson=").inner_text()
 

@@ -8,6 +8,7 @@ import sys
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -20,7 +21,9 @@ from handspan.networks import DEFAULT_PRESETS, Recipe, preset
 from handspan.processes import is_owned, owner_lock, start_owner
 from handspan.scratch import scratch_folder
 from handspan.storage import move_over, read_json, write_json
+from handspan.studies.placement import Placement
 from handspan.training.runs import Run, create_run, plan_run, read_run
+from handspan.workers import Crashed, core_count, run_tasks
 
 _MOST_FOLDS = 3
 _JOB, _STATE, _CANCEL = "training", "state.json", "cancel"
@@ -115,18 +118,24 @@ def latest_training(collection: Collection) -> Training | None:
 
 
 def _train(job: Path) -> str:
-    from handspan.devices import use_threads
-    from handspan.training.trainer import execute_run
-
-    for name in read_json(job / _STATE)["runs"]:
-        folder = workspace.runs_folder() / name
-        use_threads(read_config(folder).task.input.span)
-        run = execute_run(folder, should_stop=(job / _CANCEL).exists)
+    """A core for each run: beside busy cameras, which come first, its threads would mostly wait for each other."""
+    folders = [workspace.runs_folder() / name for name in read_json(job / _STATE)["runs"]]
+    task = partial(_train_one, cancel=job / _CANCEL)
+    for _, run in run_tasks(task, folders, jobs=min(core_count(), len(folders))):
+        if isinstance(run, Crashed):
+            raise HandspanError("Training failed: its process died twice, perhaps for want of memory.")
         if run.state == "cancelled":
             raise HandspanError("Training was cancelled; press the button again, and it will resume.")
         if run.state != "finished":
             raise HandspanError(f"Training failed: {run.message}")
-    return _publish(Collection.read(job.parent), folder)
+    return _publish(Collection.read(job.parent), folders[-1])
+
+
+def _train_one(folder: Path, cancel: Path) -> Run:
+    Placement("cpu").take_device()  # these networks are too small to repay a context on a GPU
+    from handspan.training.trainer import execute_run
+
+    return execute_run(folder, "cpu", cancel.exists)
 
 
 def _publish(collection: Collection, run: Path) -> str:
