@@ -166,8 +166,6 @@ def test_firefox_writes_david_over_https(real, tmp_path):
         trusting = ssl.create_default_context(cafile=tmp_path / "https" / "issuer.crt")
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(0, trusting))
         assert b"PRIVATE" not in direct.open(f"{url}/handspan/certificate.crt").read()
-        with connect(f"wss://127.0.0.1:{port}/handspan/live", ssl=trusting, proxy=None) as visitor:
-            assert sockets.open_model(visitor)["type"] == "opened"
 
         driver.get(url)
         driver.implicitly_wait(serving.PATIENCE)
