@@ -31,7 +31,7 @@ def test_a_list_is_read_however_it_was_typed_or_saved(text, tmp_path):
         ("list.csv", "Word\r\nbook\r\nthank you\r\n\r\ncafé\r\n"),
         ("list.CSV", 'Week 3,,\n,,\nnote,Gloss,page\n"open, then close",book,4\n,thank you\nshort\n,café,9'),
         ("list.csv", "sign;Deutsch\nbook;Buch\nthank you;danke, vielen Dank\ncafé;Café"),
-        ("list.tsv", "number\tword\n1\tbook\n2\tthank you\n3\tcafé"),
+        ("list.tsv", "#\tword\n1\tbook\n2\tthank you\n3\tcafé"),
         ("list.csv", "book,thank you\ncafé"),
     ],
 )

@@ -19,7 +19,8 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 _FILE_SUFFIXES = (".txt", *_TABLE_SUFFIXES)
 # Commas in Latin, Arabic and CJK writing, and what a spreadsheet puts between cells.
 _SEPARATORS = re.compile("[,\u060c\uff0c\u3001;\t\r\n]")
-_COMMENT = re.compile(r"^[ \t]*#(?!\w).*", re.MULTILINE)  # #BANK is how a spelled word is glossed
+# Not #BANK, which is how a spelled word is glossed, nor the heading of a column of numbers.
+_COMMENT = re.compile(r"^[ \t]*#(?![\w,;\t]).*", re.MULTILINE)
 _HEADINGS = ("gloss", "glosses", "label", "labels", "word", "words", "sign", "signs", "vocabulary")
 _HEAD_LINES = 10  # how far down a table's header may be, below a title
 _MOST_NAMED = 5
