@@ -36,7 +36,7 @@ def public_dataset_name(name: str) -> str:
         if (folder / INFO).exists():
             words = {word for signer in Dataset(folder).signers for word in _NAME_WORD.findall(identity(signer))}
             if any(word in identity(Path(name).name) for word in words):
-                return alias(folder)
+                return alias(folder) if folder.parent == workspace.datasets_folder() else "unnamed"
     return PureWindowsPath(name).name
 
 
