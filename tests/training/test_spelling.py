@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from rapidfuzz.distance import Levenshtein
 
@@ -6,6 +8,8 @@ from handspan.datasets import open_dataset
 from handspan.evaluation import evaluate
 from handspan.landmarks import Landmarks
 from handspan.networks import default_preset, preset, varied
+from handspan.networks.tasks import LetterDecoding
+from handspan.recognition.classifier import Classifier
 from handspan.synthesis import spell
 from handspan.training.runs import plan_run
 from tests.support import recordings, two_handed
@@ -68,3 +72,11 @@ def test_pictures_have_a_say_in_a_stream_unless_the_reader_learns_from_real_phra
     chosen = varied(preset("spelling"), decoder={"still_weight": 0.2})
     plans = [(preset("spelling"), stills), (preset("spelling"), phrases), (chosen, phrases)]
     assert [plan_run(*plan, "all").task.decoder.still_weight for plan in plans] == [0.5, 0, 0.2]
+
+
+def test_a_model_for_held_letters_is_not_scored_on_phrases(letters):
+    model = letters.classifier.model
+    task = model.config.task.model_copy(update={"decoder": LetterDecoding()})
+    config = model.config.model_copy(update={"recipe": model.config.recipe.model_copy(update={"task": task})})
+    with pytest.raises(HandspanError, match="not trained to read spelling in motion"):
+        evaluate(Classifier(replace(model, config=config)), phrases_dataset(["b"], {"B": "B"}))

@@ -127,6 +127,7 @@ class Spelling(Objective):
     def score(self, model: Model, samples: Sequence[Sample]) -> dict[str, Any]:
         if not self._has_phrases:
             return self._classification.score(model, samples)
+        self._decoding()  # refuses a model that has none, before its reader is run
         transcripts = []
         for sample in self._spelled(samples):
             hands = spelling_hands(self.dataset.landmarks(sample), self._settings.rate, model.network.hands)[..., :2]
@@ -134,11 +135,14 @@ class Spelling(Objective):
         return measure_spelling(samples, transcripts)
 
     def transcribed(self, probabilities: np.ndarray, labels: Sequence[str]) -> Transcript:
-        if not isinstance(rules := self.recipe.task.decoder, SpellingDecoding):
-            raise HandspanError(f"{self.recipe.name} was not trained to read spelling in motion.")
-        transcript = Transcript(labels, self._settings.rate, rules)
+        transcript = Transcript(labels, self._settings.rate, self._decoding())
         transcript.read(probabilities, 0, len(probabilities), is_last=True)
         return transcript
+
+    def _decoding(self) -> SpellingDecoding:
+        if not isinstance(rules := self.recipe.task.decoder, SpellingDecoding):
+            raise HandspanError(f"{self.recipe.name} was not trained to read spelling in motion.")
+        return rules
 
     @cached_property
     def _classification(self) -> Classification:
